@@ -1,0 +1,229 @@
+//! Records in bulk: a byte arena and `Copy` rows, and the in-memory half of the one sort.
+
+use super::drawable::{Drawable, Stamp};
+
+/// What records are sorted by, most significant word first.
+pub type Key = [u64; 3];
+
+/// An order of drawables.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// By start; a container comes before what it contains.
+    #[default]
+    Start,
+    /// By end; a container comes after what it contains.
+    End,
+}
+
+const SIGN: u64 = 1 << 63;
+
+/// An integer that sorts as the time does. Both zeros get the same one.
+#[inline]
+pub fn time_key(time: f64) -> u64 {
+    let bits = (time + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | SIGN)
+}
+
+/// The inverse of [`time_key`].
+#[inline]
+pub fn key_time(key: u64) -> f64 {
+    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN))
+}
+
+impl Order {
+    #[inline]
+    pub(crate) fn key(self, stamp: Stamp) -> Key {
+        let (start, end) = (time_key(stamp.start), time_key(stamp.end));
+        match self {
+            Order::Start => [start, !end, stamp.opened],
+            Order::End => [end, !start, !stamp.opened],
+        }
+    }
+
+    /// The drawable that has this key and these bytes.
+    #[inline]
+    pub(crate) fn drawable(self, key: Key, bytes: &[u8]) -> Drawable<'_> {
+        let (major, minor) = (key_time(key[0]), key_time(!key[1]));
+        let (start, end, opened) = match self {
+            Order::Start => (major, minor, key[2]),
+            Order::End => (minor, major, !key[2]),
+        };
+        Drawable { stamp: Stamp { start, end, opened }, bytes }
+    }
+}
+
+/// A record's key, and where its bytes are.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Row {
+    pub key: Key,
+    pub at: u32,
+    pub len: u32,
+}
+
+impl Row {
+    #[inline]
+    pub fn of(self, arena: &[u8]) -> &[u8] {
+        &arena[self.at as usize..][..self.len as usize]
+    }
+}
+
+/// Records that own their bytes, of which there must be less than 4 GiB.
+#[derive(Debug, Clone, Default)]
+pub struct Batch {
+    pub rows: Vec<Row>,
+    pub bytes: Vec<u8>,
+}
+
+impl Batch {
+    /// Adds a record whose bytes are `parts` back to back.
+    #[inline]
+    pub fn push<const N: usize>(&mut self, key: Key, parts: [&[u8]; N]) {
+        let at = self.bytes.len();
+        for part in parts {
+            self.bytes.extend_from_slice(part);
+        }
+        let (at, len) = (at as u32, (self.bytes.len() - at) as u32);
+        self.rows.push(Row { key, at, len });
+    }
+
+    /// Keeps a copy of a drawable, for [`Batch::drawables`].
+    #[inline]
+    pub fn keep(&mut self, drawable: Drawable<'_>) {
+        self.push(Order::Start.key(drawable.stamp), [drawable.bytes]);
+    }
+
+    /// The drawables kept.
+    pub fn drawables(&self) -> impl Iterator<Item = Drawable<'_>> + Clone {
+        self.rows.iter().map(|row| Order::Start.drawable(row.key, row.of(&self.bytes)))
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.bytes.clear();
+    }
+
+    /// The memory that it takes while it is sorted.
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        self.bytes.len() + 2 * size_of::<Row>() * self.rows.len()
+    }
+}
+
+/// Up to this many rows, insertion is the fastest sort.
+const FEW: usize = 20;
+/// More buckets than this fall out of the cache.
+const MOST_BUCKETS: usize = 4096;
+
+/// Sorts by key, and keeps the order of equal keys.
+///
+/// Times spread evenly enough that dealing rows into buckets beats comparing them. Crowded buckets
+/// are dealt again, and one insertion pass finishes the rest.
+pub fn sort_rows(rows: &mut [Row], scratch: &mut Vec<Row>) {
+    if rows.is_sorted_by(|a, b| !before(b, a)) {
+        return;
+    }
+    if scratch.len() < rows.len() {
+        scratch.resize(rows.len(), Row::default());
+    }
+    deal(rows, &mut scratch[..rows.len()], 0);
+}
+
+#[inline]
+fn before(a: &Row, b: &Row) -> bool {
+    if a.key[0] == b.key[0] {
+        (a.key[1], a.key[2]) < (b.key[1], b.key[2])
+    } else {
+        a.key[0] < b.key[0]
+    }
+}
+
+/// Sorts rows whose keys agree before `word`.
+fn deal(rows: &mut [Row], scratch: &mut [Row], word: usize) {
+    if word >= size_of::<Key>() / 8 {
+        return;
+    }
+    if rows.len() <= FEW {
+        return insert_all(rows);
+    }
+    let range =
+        |(low, high): (u64, u64), row: &Row| (low.min(row.key[word]), high.max(row.key[word]));
+    let (low, high) = rows.iter().fold((u64::MAX, 0), range);
+    if low == high {
+        return deal(rows, scratch, word + 1);
+    }
+    let wanted = (2 * rows.len()).next_power_of_two().min(MOST_BUCKETS);
+    let shift = ((high - low).ilog2() + 1).saturating_sub(wanted.ilog2());
+    let bucket = |row: &Row| ((row.key[word] - low) >> shift) as usize;
+    let mut next = vec![0u32; ((high - low) >> shift) as usize + 1];
+    rows.iter().for_each(|row| next[bucket(row)] += 1);
+    let (mut at, mut crowded) = (0, Vec::new());
+    for slot in &mut next {
+        let count = std::mem::replace(slot, at);
+        if count as usize > FEW {
+            crowded.push(at as usize..(at + count) as usize);
+        }
+        at += count;
+    }
+    for row in rows.iter() {
+        let slot = &mut next[bucket(row)];
+        scratch[*slot as usize] = *row;
+        *slot += 1;
+    }
+    for range in crowded {
+        deal(&mut scratch[range.clone()], &mut rows[range], word);
+    }
+    rows.copy_from_slice(scratch);
+    insert_all(rows);
+}
+
+fn insert_all(rows: &mut [Row]) {
+    for from in 1..rows.len() {
+        if !before(&rows[from], &rows[from - 1]) {
+            continue;
+        }
+        let (row, mut to) = (rows[from], from);
+        while to > 0 && before(&row, &rows[to - 1]) {
+            rows[to] = rows[to - 1];
+            to -= 1;
+        }
+        rows[to] = row;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_keys_sort_as_times_and_come_back() {
+        let times = [f64::NEG_INFINITY, -1e9, -5e-324, 0.0, 5e-324, 1.5, f64::INFINITY];
+        assert!(times.map(time_key).is_sorted_by(|a, b| a < b));
+        assert_eq!(times.map(|time| key_time(time_key(time))), times);
+        assert_eq!(time_key(-0.0), time_key(0.0));
+    }
+
+    #[test]
+    fn the_sort_agrees_with_the_standard_stable_one() {
+        for (count, spread) in [(15, 3), (500, 2), (9000, 40), (9000, 64)] {
+            let word = |n: u32, w: u8| {
+                let hash = xxhash_rust::xxh3::xxh3_64_with_seed(&n.to_le_bytes(), w.into());
+                (hash >> (64 - spread)) >> (hash % spread)
+            };
+            let row = |at| Row { key: [0, 1, 2].map(|w| word(at, w)), at, len: 0 };
+            let mut ours: Vec<Row> = (0..count).map(row).collect();
+            let mut theirs = ours.clone();
+            sort_rows(&mut ours, &mut Vec::new());
+            theirs.sort_by_key(|row| row.key);
+            assert!(ours.iter().zip(&theirs).all(|(a, b)| a.at == b.at));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The library's error type.
+
+use std::io;
+
+/// A result whose error is this library's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation stopped. Every message is one line that names the file, the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused a read or a write.
+    #[error("{file}: {cause}{}", io_advice(cause))]
+    Io {
+        /// The file, as the user named it.
+        file: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file is cut short or corrupt.
+    #[error("{file}: {what} at byte {at}: the file is cut short or damaged; get a whole copy")]
+    Damaged {
+        /// The file, as the user named it.
+        file: String,
+        /// Where the damage begins.
+        at: u64,
+        /// What is wrong there.
+        what: String,
+    },
+    /// An input cannot serve: it is foreign, lacks what was asked for, or is past a limit.
+    #[error("{file}: {what}")]
+    Input {
+        /// The file, as the user named it.
+        file: String,
+        /// What is wrong, and what to do.
+        what: String,
+    },
+    /// The options make no sense, whatever the input.
+    #[error("{0}")]
+    Usage(String),
+    /// Something does not fit the SLOG2 format.
+    #[error("{0}")]
+    Limit(String),
+}
+
+impl Error {
+    pub(crate) fn io(file: &str, cause: io::Error) -> Self {
+        let file = file.to_owned();
+        Self::Io { file, cause }
+    }
+
+    pub(crate) fn input(file: &str, what: impl Into<String>) -> Self {
+        let (file, what) = (file.to_owned(), what.into());
+        Self::Input { file, what }
+    }
+
+    pub(crate) fn damaged(file: &str, at: u64, what: impl Into<String>) -> Self {
+        let (file, what) = (file.to_owned(), what.into());
+        Self::Damaged { file, at, what }
+    }
+}
+
+fn io_advice(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            ": free some space, or point -o and --tmpdir at a larger disk"
+        }
+        io::ErrorKind::NotFound => ": check the path",
+        _ => "",
+    }
+}
+
+/// Names the file in an I/O error.
+pub trait InFile<T> {
+    /// Turns an I/O error into one that names `file`.
+    fn in_file(self, file: &str) -> Result<T>;
+}
+
+impl<T> InFile<T> for io::Result<T> {
+    fn in_file(self, file: &str) -> Result<T> {
+        self.map_err(|cause| Error::io(file, cause))
+    }
+}

@@ -1,0 +1,79 @@
+//! Everything in a trace but its drawables.
+
+use super::annotations::Annotations;
+use super::category::Category;
+use super::int_map::IntMap;
+use super::line_map::LineMap;
+
+/// A trace's categories and line maps. A clone also carries host names, history and the like.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// Without the three that Jumpshot's previews use.
+    pub categories: Vec<Category>,
+    /// The first is the one shown.
+    pub line_maps: Vec<LineMap>,
+    pub(crate) annotations: Annotations,
+}
+
+impl Metadata {
+    /// The category with this index.
+    pub fn category(&self, index: i32) -> Option<&Category> {
+        self.categories.iter().find(|category| category.index == index)
+    }
+
+    /// The host that a line's rank ran on, if the log told.
+    pub fn host(&self, line: i32) -> Option<&str> {
+        self.annotations.lines.get(&line)?.host.as_deref()
+    }
+
+    /// Adds a category under a free index, which it returns. One that has the same name, topology
+    /// and format is reused.
+    pub(crate) fn add_category(&mut self, mut new: Category) -> i32 {
+        let same = |old: &&Category| {
+            (&old.name, old.topology, &old.format) == (&new.name, new.topology, &new.format)
+        };
+        if let Some(old) = self.categories.iter().find(same) {
+            return old.index;
+        }
+        let highest = self.categories.iter().map(|c| c.index).fold(-1, i32::max);
+        let first_free = || (0..).find(|&index| self.category(index).is_none()).unwrap_or(0);
+        let index = highest.checked_add(1).unwrap_or_else(first_free);
+        new.index = index;
+        self.categories.push(new);
+        index
+    }
+}
+
+/// Something worked out once per category, and looked up per drawable.
+#[derive(Debug, Clone)]
+pub struct PerCategory<T> {
+    slots: IntMap<u32>,
+    items: Vec<T>,
+}
+
+impl<T> PerCategory<T> {
+    /// Holds what `make` returns for each category. `None` leaves the category out.
+    pub fn new<'a>(
+        categories: impl IntoIterator<Item = &'a Category>,
+        mut make: impl FnMut(&'a Category) -> Option<T>,
+    ) -> Self {
+        let (mut slots, mut items) = (IntMap::default(), Vec::new());
+        for category in categories {
+            if let Some(item) = make(category) {
+                slots.insert(category.index, items.len() as u32);
+                items.push(item);
+            }
+        }
+        Self { slots, items }
+    }
+
+    #[inline]
+    pub fn get(&self, index: i32) -> Option<&T> {
+        self.items.get(self.slots.get(index)? as usize)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+}

@@ -1,0 +1,24 @@
+//! The model of a trace, and the means that every layer above shares.
+
+pub mod annotations;
+pub mod batch;
+pub mod category;
+pub mod color;
+pub mod drawable;
+pub mod error;
+pub mod expr;
+pub mod info;
+pub mod int_map;
+pub mod line_map;
+pub mod metadata;
+pub mod names;
+pub mod report;
+pub mod resources;
+pub mod select;
+pub mod sorter;
+pub mod source;
+pub mod split;
+pub mod text;
+pub mod text_file;
+pub mod timelines;
+pub mod units;

@@ -1,0 +1,70 @@
+//! The threads, memory and scratch space that an operation may use.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::error::{InFile, Result};
+
+/// Limits for one run. They never change the bytes of the result.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Resources {
+    /// With 1, all work stays on the calling thread. The default is the cores this process may use.
+    pub threads: usize,
+    /// Bytes to hold before spilling to `tmpdir`. The default is 512 MiB.
+    pub memory: usize,
+    /// The folder for temporary files, which have no name there. The default is `$TMPDIR`.
+    pub tmpdir: PathBuf,
+    pub(crate) progress: Arc<Progress>,
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            memory: 512 << 20,
+            tmpdir: std::env::temp_dir(),
+            progress: Arc::default(),
+        }
+    }
+}
+
+impl Resources {
+    /// How errors name a temporary file.
+    pub(crate) fn temp_name(&self) -> String {
+        format!("temporary file in {} (--tmpdir)", self.tmpdir.display())
+    }
+
+    pub(crate) fn temp_file(&self) -> Result<File> {
+        tempfile::tempfile_in(&self.tmpdir).in_file(&self.temp_name())
+    }
+}
+
+/// Bytes done and bytes expected in the current pass, for a progress bar to poll.
+#[derive(Debug, Default)]
+pub struct Progress {
+    done: AtomicU64,
+    total: AtomicU64,
+}
+
+impl Progress {
+    /// Announces work. After a finished pass the count starts afresh.
+    pub fn expect(&self, bytes: u64) {
+        if self.done.load(Relaxed) >= self.total.load(Relaxed) {
+            self.done.store(0, Relaxed);
+            self.total.store(0, Relaxed);
+        }
+        self.total.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn advance(&self, bytes: u64) {
+        self.done.fetch_add(bytes, Relaxed);
+    }
+
+    /// (done, total)
+    pub fn get(&self) -> (u64, u64) {
+        (self.done.load(Relaxed), self.total.load(Relaxed))
+    }
+}
