@@ -1,0 +1,126 @@
+//! The lines of a log: their ids, their maps and their hosts.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::preamble::Preamble;
+use super::record::{Membership, Origin, Process};
+use crate::trace::int_map::IntMap;
+use crate::trace::line_map::{LineMap, WORLD_RANK};
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+use crate::trace::text::Text;
+
+/// The kind of record for `MPI_COMM_SELF`, which each rank makes itself, on its own host.
+const SELF_CREATE: i32 = 1;
+const WORLD: i32 = 0;
+
+/// One thread of one process.
+#[derive(Debug, Clone, Copy)]
+struct Line {
+    id: i32,
+    process: Process,
+    thread: i32,
+    used: bool,
+}
+
+/// A line, and its number in the order first met.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Slot {
+    pub id: i32,
+    pub number: u32,
+}
+
+pub struct Lines {
+    world_size: u64,
+    thread_count: u64,
+    numbers: IntMap<u32>,
+    /// Threads for which MPE's formula overflows or collides. They get negative ids.
+    irregular: HashMap<(Process, i32), Slot>,
+    lines: Vec<Line>,
+    world_ranks: HashMap<Process, i32>,
+    hosts: HashMap<i32, String>,
+}
+
+impl Lines {
+    pub fn new(preamble: &Preamble) -> Self {
+        Self {
+            world_size: preamble.world_size as u64,
+            thread_count: preamble.thread_count as u64,
+            numbers: IntMap::default(),
+            irregular: HashMap::default(),
+            lines: Vec::new(),
+            world_ranks: HashMap::default(),
+            hosts: HashMap::default(),
+        }
+    }
+
+    /// The line that a record is on.
+    #[inline]
+    pub fn slot(&mut self, origin: &Origin) -> Slot {
+        let Origin { process, thread, .. } = *origin;
+        let [comm, rank, within] =
+            [process.comm, process.rank, thread].map(|n| u64::from(n as u32));
+        let id = (comm * self.world_size + rank)
+            .saturating_mul(self.thread_count)
+            .saturating_add(within);
+        let mut add = |id| {
+            self.lines.push(Line { id, process, thread, used: false });
+            self.lines.len() as u32 - 1
+        };
+        if rank < self.world_size && within < self.thread_count && id <= i32::MAX as u64 {
+            return Slot {
+                id: id as i32,
+                number: self.numbers.get_or_insert_with(id as i32, || add(id as i32)),
+            };
+        }
+        let id = -1 - self.irregular.len() as i32;
+        *self.irregular.entry((process, thread)).or_insert_with(|| Slot { id, number: add(id) })
+    }
+
+    /// Notes that a drawable is on this line, so that the maps list it.
+    #[inline]
+    pub fn mark_used(&mut self, slot: Slot) {
+        self.lines[slot.number as usize].used = true;
+    }
+
+    pub fn join(&mut self, membership: Membership<'_>) {
+        if membership.world_rank < 0 {
+            return;
+        }
+        self.world_ranks.entry(membership.process).or_insert(membership.world_rank);
+        let host = Text::from_c_field(membership.host);
+        if membership.kind == SELF_CREATE && host != "" {
+            self.hosts.insert(membership.world_rank, host.to_str().into_owned());
+        }
+    }
+
+    /// Sets the line maps and the hosts.
+    pub fn describe(&self, metadata: &mut Metadata, report: &mut Report) {
+        let used: BTreeMap<i32, &Line> =
+            self.lines.iter().filter(|l| l.used).map(|l| (l.id, l)).collect();
+        let threads = self.thread_count > 1 || used.values().any(|line| line.thread != 0);
+        let (suffix, extra) = if threads { ("-Thread View", 1) } else { (" View", 0) };
+        let mut by_rank =
+            LineMap::new(format!("Process{suffix}"), &[WORLD_RANK, "thread"][..1 + extra]);
+        let mut by_comm = LineMap::new(
+            format!("Communicator{suffix}"),
+            &["commID", "comm_rank", "thread"][..2 + extra],
+        );
+        let mut guessed = 0;
+        for (&id, &&Line { process, thread, .. }) in &used {
+            let known = self.world_ranks.get(&process).copied();
+            guessed += u64::from(known.is_none() && process.comm != WORLD);
+            let world_rank = known.unwrap_or(process.rank);
+            by_rank.paths.insert(id, [world_rank, thread][..1 + extra].to_vec());
+            by_comm.paths.insert(id, [process.comm, process.rank, thread][..2 + extra].to_vec());
+            if let Some(host) = self.hosts.get(&world_rank) {
+                metadata.annotations.lines.entry(id).or_default().host = Some(host.clone());
+            }
+        }
+        let what = "on a communicator that the log never describes: its rank there stands for its world rank";
+        report.tally("unknown-communicators", guessed, "line", what);
+        metadata.line_maps = vec![by_rank, by_comm, LineMap::identity(used.into_keys())];
+    }
+}

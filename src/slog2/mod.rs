@@ -1,0 +1,15 @@
+//! The SLOG2 tree-directory format (docs/formats.md).
+
+pub mod check;
+pub mod codec;
+pub mod cursor;
+mod emit;
+pub mod header;
+mod nesting;
+pub mod node;
+mod preview;
+pub mod reader;
+pub mod tables;
+mod tree;
+pub mod unpack;
+pub mod writer;

@@ -1,0 +1,182 @@
+//! Reading one node's drawables into a batch, and writing a drawable as a node stores it.
+
+use byteorder::{BigEndian as Be, ByteOrder};
+
+use super::header::{HEAD_SIZE, Head};
+use crate::trace::batch::{Batch, Order, Row};
+use crate::trace::category::Topology;
+use crate::trace::drawable::{COMPOSITE, Drawable, MAX_TIME, Primitives, Stamp};
+use crate::trace::error::{Error, Result};
+use crate::trace::int_map::IntMap;
+use crate::trace::source::Source;
+
+const PRIMITIVE_TAG: u8 = 0;
+const COMPOSITE_TAG: u8 = 1;
+
+/// Appends a drawable in the form that it has in a file.
+#[inline]
+pub fn encode_drawable(out: &mut Vec<u8>, drawable: Drawable<'_>) {
+    let at = out.len();
+    if drawable.is_composite() {
+        out.extend_from_slice(drawable.head());
+        drawable.primitives().for_each(|member| out.extend_from_slice(&member.bytes[1..]));
+        out[at] = COMPOSITE_TAG;
+    } else {
+        out.extend_from_slice(drawable.bytes);
+        out[at] = PRIMITIVE_TAG;
+    }
+}
+
+/// Where the parts of a node were found.
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    /// How many of the rows come from the list of events and arrows.
+    pub nestless: usize,
+    /// Where the previews begin in the node's bytes.
+    pub previews_at: usize,
+}
+
+/// What it takes to read the nodes of one file.
+#[derive(Debug, Clone)]
+pub struct NodeReader {
+    pub source: Source,
+    pub topologies: IntMap<Topology>,
+}
+
+/// A place in a node, and what is wrong there.
+type Fault = (usize, &'static str);
+
+const CUT: &str = "ends in the middle of a drawable";
+
+impl NodeReader {
+    /// Fills `batch` with the node's bytes, and with rows in the file's order, keyed for `order`.
+    pub fn read(&self, head: &Head, order: Order, batch: &mut Batch) -> Result<Layout> {
+        batch.rows.clear();
+        batch.bytes.resize(head.block.size as usize, 0);
+        self.source.read_at(head.block.offset, &mut batch.bytes)?;
+        self.scan(head.block.offset, order, batch).map_err(|(at, what)| {
+            Error::damaged(
+                self.source.name(),
+                head.block.offset + at as u64,
+                format!("{head} {what}"),
+            )
+        })
+    }
+
+    /// Makes rows for the node in `batch.bytes`, which begins at `offset` of the file.
+    pub fn scan(&self, offset: u64, order: Order, batch: &mut Batch) -> Result<Layout, Fault> {
+        let size = batch.bytes.len();
+        let (mut at, mut nestless) = (HEAD_SIZE, 0);
+        for nestable in [false, true] {
+            nestless = batch.len();
+            let count = batch.bytes[..size].get(at..at + 4).map(Be::read_i32).ok_or((size, CUT))?;
+            if count < 0 {
+                return Err((at, "has a negative count"));
+            }
+            at += 4;
+            for _ in 0..count {
+                // A file's offsets keep the order in which equal intervals were opened.
+                let mut stamp = Stamp::empty(offset + at as u64);
+                let bytes = &batch.bytes[..size];
+                let (place, next) = match bytes.get(at) {
+                    Some(&PRIMITIVE_TAG) => {
+                        let (topology, next) =
+                            self.primitive(bytes, at + 1, nestable, &mut stamp)?;
+                        batch.bytes[at] = topology as u8;
+                        (at..next, next)
+                    }
+                    Some(&COMPOSITE_TAG) => {
+                        let copy_at = batch.bytes.len();
+                        let next = self.composite(&mut batch.bytes, size, at, &mut stamp)?;
+                        (copy_at..batch.bytes.len(), next)
+                    }
+                    Some(_) => return Err((at, "has a drawable of an unknown kind")),
+                    None => return Err((size, CUT)),
+                };
+                // A composite without members has nothing to show, here or in Jumpshot.
+                if stamp.start <= stamp.end {
+                    let (at, len) = (place.start as u32, place.len() as u32);
+                    batch.rows.push(Row { key: order.key(stamp), at, len });
+                }
+                at = next;
+            }
+        }
+        Ok(Layout { nestless, previews_at: at })
+    }
+
+    /// Checks the primitive at `at` and covers its times. Returns its topology and its end.
+    #[inline]
+    fn primitive(
+        &self,
+        bytes: &[u8],
+        at: usize,
+        nestable: bool,
+        stamp: &mut Stamp,
+    ) -> Result<(Topology, usize), Fault> {
+        let (category, count, body) = prefix(bytes, at)?;
+        let vertices = bytes.get(body..body + 12 * count).ok_or((bytes.len(), CUT))?;
+        if count == 0 {
+            return Err((body - 2, "has a drawable without vertices"));
+        }
+        for (n, vertex) in vertices.chunks_exact(12).enumerate() {
+            if !stamp.cover(Be::read_f64(vertex)) {
+                const { assert!(MAX_TIME == 1e30) };
+                return Err((body + 12 * n, "has a time that is not a number within ±1e30"));
+            }
+        }
+        let topology = self.topologies.get(category).unwrap_or(match count {
+            1 => Topology::Event,
+            _ if nestable => Topology::State,
+            _ => Topology::Arrow,
+        });
+        Ok((topology, body + vertices.len()))
+    }
+
+    /// Copies the composite at `at` to the end of `bytes`, with its members tagged and in start
+    /// order. Returns where it ends in the node, whose size is `size`.
+    fn composite(
+        &self,
+        bytes: &mut Vec<u8>,
+        size: usize,
+        at: usize,
+        stamp: &mut Stamp,
+    ) -> Result<usize, Fault> {
+        let (_, count, mut member) = prefix(&bytes[..size], at + 1)?;
+        bytes.push(COMPOSITE);
+        bytes.extend_from_within(at + 1..member);
+        let (members_at, mut last_key, mut sorted) = (bytes.len(), [0; 3], true);
+        for _ in 0..count {
+            let mut own = Stamp::empty(0);
+            let (topology, next) = self.primitive(&bytes[..size], member, true, &mut own)?;
+            (stamp.start, stamp.end) = (stamp.start.min(own.start), stamp.end.max(own.end));
+            sorted &= std::mem::replace(&mut last_key, Order::Start.key(own)) <= last_key;
+            bytes.push(topology as u8);
+            bytes.extend_from_within(member..next);
+            member = next;
+        }
+        if !sorted {
+            let copy = bytes.split_off(members_at);
+            let all = Primitives { rest: &copy, opened: 0 };
+            let mut members: Vec<_> = all.collect();
+            members.sort_by_key(|member| Order::Start.key(member.stamp));
+            members.iter().for_each(|member| bytes.extend_from_slice(member.bytes));
+        }
+        if bytes.len() > u32::MAX as usize {
+            return Err((at, "is too large to read"));
+        }
+        Ok(member)
+    }
+}
+
+/// The category and the count of vertices or members of the drawable at `at`, and where those begin.
+#[inline]
+fn prefix(bytes: &[u8], at: usize) -> Result<(i32, usize, usize), Fault> {
+    let cut = (bytes.len(), CUT);
+    let head = bytes.get(at..at + 6).ok_or(cut)?;
+    let info =
+        usize::try_from(Be::read_i16(&head[4..])).map_err(|_| (at + 4, "has a negative size"))?;
+    let count_at = at + 6 + info;
+    let count = Be::read_i16(bytes.get(count_at..count_at + 2).ok_or(cut)?);
+    let count = usize::try_from(count).map_err(|_| (count_at, "has a negative count"))?;
+    Ok((Be::read_i32(head), count, count_at + 2))
+}

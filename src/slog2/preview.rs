@@ -1,0 +1,223 @@
+//! Previews: the summary of a subtree from which Jumpshot draws when zoomed out.
+
+use foldhash::{HashMap, HashSet};
+
+use super::codec::Encode;
+use super::tables::preview_index;
+use crate::trace::batch::time_key;
+use crate::trace::category::Topology;
+use crate::trace::drawable::Drawable;
+
+/// Past this many pairs of lines, the arrows of neighbouring lines share a shadow.
+const MOST_PAIRS: usize = 100_000;
+const SHADOW_BYTES: usize = 60;
+const WEIGHT_BYTES: usize = 20;
+
+/// The primitives of one category on one line, or between one pair of lines.
+#[derive(Debug, Clone, Copy)]
+pub struct Cell {
+    pub category: i32,
+    pub topology: Topology,
+    lines: [i32; 2],
+    pub count: i64,
+    /// The sum of the first vertices' times, and that of the last.
+    sums: [f64; 2],
+    start: f64,
+    end: f64,
+    pub inclusive: f64,
+    pub exclusive: f64,
+}
+
+impl Cell {
+    #[inline]
+    pub fn of(primitive: Drawable<'_>, exclusive: f64) -> Self {
+        let (first, last) = (primitive.first(), primitive.last());
+        Self {
+            category: primitive.category(),
+            topology: primitive.topology(),
+            lines: [first.line, last.line],
+            count: 1,
+            sums: [first.time, last.time],
+            start: primitive.start(),
+            end: primitive.end(),
+            inclusive: primitive.end() - primitive.start(),
+            exclusive,
+        }
+    }
+
+    #[inline]
+    pub fn absorb(&mut self, other: &Cell) {
+        self.count += other.count;
+        self.sums = [self.sums[0] + other.sums[0], self.sums[1] + other.sums[1]];
+        self.start = if other.start < self.start { other.start } else { self.start };
+        self.end = if other.end > self.end { other.end } else { self.end };
+        self.inclusive += other.inclusive;
+        self.exclusive += other.exclusive;
+    }
+}
+
+/// A summed duration as a share of a span, which may be empty.
+pub fn ratio(sum: f64, span: f64) -> f32 {
+    if span > 0.0 { (sum / span) as f32 } else { 0.0 }
+}
+
+#[derive(Debug, Default)]
+pub struct Preview {
+    /// In the order first met, so that sums do not depend on a hash.
+    pub cells: Vec<Cell>,
+    index: HashMap<(u64, i32), u32>,
+    shadows: HashSet<(u64, Topology)>,
+    pairs: usize,
+    /// How many low bits of an arrow's line ids are ignored.
+    blur: u32,
+}
+
+impl Preview {
+    #[inline]
+    fn lines(&self, cell: &Cell) -> u64 {
+        let blur = if cell.topology == Topology::Arrow { self.blur } else { 0 };
+        u64::from(cell.lines[0] as u32 >> blur) << 32 | u64::from(cell.lines[1] as u32 >> blur)
+    }
+
+    #[inline]
+    pub fn add(&mut self, cell: &Cell) {
+        match self.index.get(&(self.lines(cell), cell.category)) {
+            Some(&at) => self.cells[at as usize].absorb(cell),
+            None => self.insert(*cell),
+        }
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, cell: Cell) {
+        let lines = self.lines(&cell);
+        self.index.insert((lines, cell.category), self.cells.len() as u32);
+        self.cells.push(cell);
+        if self.shadows.insert((lines, cell.topology)) && cell.topology == Topology::Arrow {
+            self.pairs += 1;
+            if self.pairs > MOST_PAIRS {
+                self.blur_to(self.blur + 1);
+            }
+        }
+    }
+
+    fn blur_to(&mut self, blur: u32) {
+        let cells = std::mem::take(&mut self.cells);
+        self.clear();
+        self.blur = blur;
+        cells.iter().for_each(|cell| self.add(cell));
+    }
+
+    pub fn absorb(&mut self, other: &Preview) {
+        if other.blur > self.blur {
+            self.blur_to(other.blur);
+        }
+        other.cells.iter().for_each(|cell| self.add(cell));
+    }
+
+    pub fn clear(&mut self) {
+        self.cells.clear();
+        self.index.clear();
+        self.shadows.clear();
+        (self.pairs, self.blur) = (0, 0);
+    }
+
+    /// About the size that it has in a file.
+    #[inline]
+    pub fn size(&self) -> usize {
+        SHADOW_BYTES * self.shadows.len() + WEIGHT_BYTES * self.cells.len()
+    }
+
+    /// Appends the two lists of shadows.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        let group = |at: usize| (self.cells[at].topology, self.lines(&self.cells[at]));
+        let mut order: Vec<_> = (0..self.cells.len()).map(|at| (group(at), at as u32)).collect();
+        order.sort_unstable();
+        let cell = |&(_, at): &(_, u32)| &self.cells[at as usize];
+        let mut weights: Vec<&Cell> = Vec::new();
+        for nestable in [false, true] {
+            let groups = order.chunk_by(|a, b| a.0 == b.0);
+            let mut shadows: Vec<_> = (groups
+                .filter(|group| (group[0].0.0 == Topology::State) == nestable))
+            .map(|group| {
+                let mut sum = *cell(&group[0]);
+                group[1..].iter().for_each(|member| sum.absorb(cell(member)));
+                (sum, group)
+            })
+            .collect();
+            shadows.sort_by_cached_key(|(sum, _)| (time_key(sum.start), !time_key(sum.end)));
+            out.put_list(&shadows, |out, (sum, group)| {
+                weights.clear();
+                weights.extend(group.iter().map(cell));
+                weights.sort_by(|a, b| a.inclusive.total_cmp(&b.inclusive));
+                encode_shadow(out, sum, &weights);
+            });
+        }
+    }
+}
+
+fn encode_shadow(out: &mut Vec<u8>, sum: &Cell, weights: &[&Cell]) {
+    out.put(preview_index(sum.topology).to_be_bytes());
+    out.put(0i16.to_be_bytes());
+    let vertices: &[usize] = if sum.topology == Topology::Event { &[0] } else { &[0, 1] };
+    out.put_short_list(vertices, |out, &at| {
+        out.put((sum.sums[at] / sum.count as f64).clamp(sum.start, sum.end).to_be_bytes());
+        out.put(sum.lines[at].to_be_bytes());
+    });
+    out.put(sum.start.to_be_bytes());
+    out.put(sum.end.to_be_bytes());
+    out.put(sum.count.to_be_bytes());
+    out.put_list(weights, |out, cell| {
+        out.put(cell.category.to_be_bytes());
+        out.put(ratio(cell.inclusive, sum.end - sum.start).to_be_bytes());
+        out.put(ratio(cell.exclusive, sum.end - sum.start).to_be_bytes());
+        out.put(cell.count.to_be_bytes());
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::drawable::{Builder, Vertex};
+
+    #[test]
+    fn a_shadow_has_mean_times_and_ratios() {
+        let (mut preview, mut builder) = (Preview::default(), Builder::default());
+        for (category, start, end) in [(7, 0.0, 3.0), (8, 3.0, 4.0)] {
+            let state = builder.state(category, Vertex::new(start, 5), end, b"").unwrap();
+            preview.add(&Cell::of(state, 1.0));
+        }
+        let mut out = Vec::new();
+        preview.encode(&mut out);
+        let expected: [&[u8]; 17] = [
+            b"\0\0\0\0\0\0\0\x01\xff\xff\xff\xfd\0\0\0\x02",
+            &1.5f64.to_be_bytes(),
+            b"\0\0\0\x05",
+            &3.5f64.to_be_bytes(),
+            b"\0\0\0\x05",
+            &0f64.to_be_bytes(),
+            &4f64.to_be_bytes(),
+            &2i64.to_be_bytes(),
+            b"\0\0\0\x02\0\0\0\x08",
+            &0.25f32.to_be_bytes(),
+            &0.25f32.to_be_bytes(),
+            &1i64.to_be_bytes(),
+            b"\0\0\0\x07",
+            &0.75f32.to_be_bytes(),
+            &0.25f32.to_be_bytes(),
+            &1i64.to_be_bytes(),
+            b"",
+        ];
+        assert_eq!(out, expected.concat());
+    }
+
+    #[test]
+    fn an_all_to_all_is_blurred_and_keeps_its_count() {
+        let (mut preview, mut builder) = (Preview::default(), Builder::default());
+        for n in 0..400 * 400 {
+            let arrow = builder.arrow(0, Vertex::new(0.0, n / 400), Vertex::new(1.0, n % 400), b"");
+            preview.add(&Cell::of(arrow.unwrap(), 0.0));
+        }
+        assert_eq!(preview.cells.len(), 200 * 200);
+        assert!(preview.cells.iter().all(|cell| cell.count == 4));
+    }
+}

@@ -1,0 +1,158 @@
+//! Opening a file: its header, tables and directory.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::cursor::Drawables;
+use super::header::{Block, Head, Header, VERSION};
+use super::node::NodeReader;
+use super::tables::{decode_category, decode_line_map, is_preview};
+use crate::trace::annotations::Annotations;
+use crate::trace::batch::Order;
+use crate::trace::category::Category;
+use crate::trace::error::{Error, Result};
+use crate::trace::metadata::Metadata;
+use crate::trace::names::Finder;
+use crate::trace::report::Report;
+use crate::trace::resources::Resources;
+use crate::trace::select::{Selection, Selector};
+use crate::trace::source::Source;
+use crate::trace::timelines::Timelines;
+
+/// The window that holds every drawable.
+pub const ALL_TIME: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
+
+/// An open trace. [`open`](crate::open) makes one.
+#[derive(Debug, Clone)]
+pub struct Reader {
+    pub(crate) header: Header,
+    /// The category table as stored, previews too.
+    pub(crate) table: Vec<Category>,
+    pub(crate) directory: Vec<Head>,
+    pub(crate) nodes: Arc<NodeReader>,
+    pub(crate) resources: Resources,
+    pub(crate) report: Report,
+    metadata: Metadata,
+}
+
+impl Reader {
+    /// Reads everything but the nodes of a SLOG 2.0.6 file.
+    pub(crate) fn new(source: Source, resources: &Resources) -> Result<Self> {
+        let header = Header::read(&source)?;
+        if header.version != VERSION {
+            let what = format!("this is {}, and only {VERSION} can be read", header.version);
+            return Err(Error::input(source.name(), what));
+        }
+        let table = header
+            .categories
+            .read(&source, "the category table", |input| input.list(decode_category))?;
+        let line_maps = header
+            .line_maps
+            .read(&source, "the list of line maps", |input| input.list(decode_line_map))?;
+        let directory = read_directory(&source, header.directory)?;
+        let mut report = Report::default();
+        let annotations = read_annotations(&source, header.annotations, &mut report)?;
+        let categories = table.iter().filter(|c| !is_preview(c.index)).cloned().collect();
+        let topologies = table.iter().map(|c| (c.index, c.topology)).collect();
+        Ok(Self {
+            header,
+            table,
+            directory,
+            nodes: Arc::new(NodeReader { source, topologies }),
+            resources: resources.clone(),
+            report,
+            metadata: Metadata { categories, line_maps, annotations },
+        })
+    }
+
+    /// The name that messages give the file.
+    pub fn name(&self) -> &str {
+        self.nodes.source.name()
+    }
+
+    /// Its categories and line maps.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    /// What was dropped or repaired when a file of another format was opened.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// From the earliest start to the latest end, in seconds.
+    pub fn span(&self) -> RangeInclusive<f64> {
+        let root = self.root_span();
+        self.metadata.annotations.span.map_or(root, |[start, end]| start..=end)
+    }
+
+    /// Every drawable.
+    pub fn drawables(&self, order: Order) -> Drawables {
+        self.window(order, ALL_TIME)
+    }
+
+    /// The drawables that overlap `window`, ends included. Only the nodes that do are read.
+    pub fn window(&self, order: Order, window: RangeInclusive<f64>) -> Drawables {
+        Drawables::new(self, order, window, &self.resources)
+    }
+
+    pub(crate) fn root_span(&self) -> RangeInclusive<f64> {
+        let root = self.directory.iter().min_by_key(|head| -i32::from(head.depth));
+        root.map_or(0.0..=0.0, |root| root.start..=root.end)
+    }
+
+    /// About the most memory that reading holds: the largest node of each depth, with its rows.
+    pub(crate) fn footprint(&self) -> usize {
+        let mut largest = std::collections::BTreeMap::new();
+        for head in &self.directory {
+            let size: &mut u32 = largest.entry(head.depth).or_default();
+            *size = head.block.size.max(*size);
+        }
+        largest.values().map(|&size| 3 * size as usize).sum()
+    }
+
+    pub(crate) fn timelines(&self, map: Option<&str>) -> Result<Timelines> {
+        Timelines::new(self.name(), &self.metadata, map)
+    }
+
+    pub(crate) fn finder(&self, allow_missing: bool) -> Finder<'_> {
+        Finder::new(self.name(), &self.metadata.categories, allow_missing)
+    }
+
+    pub(crate) fn selector(&self, selection: &Selection) -> Result<Selector> {
+        Selector::new(selection, self.name(), &self.metadata, self.span())
+    }
+}
+
+fn read_directory(source: &Source, block: Block) -> Result<Vec<Head>> {
+    let heads = block.read(source, "the directory", |input| input.list(Head::decode_entry))?;
+    let mut blocks =
+        heads.iter().map(|head| head.block.within(source, head)).collect::<Result<Vec<_>>>()?;
+    blocks.sort_unstable();
+    let fault = match blocks.windows(2).any(|pair| pair[0].end() > pair[1].offset) {
+        true => "the directory lists nodes that overlap",
+        false if heads.is_empty() => "the directory lists no node",
+        false => return Ok(heads),
+    };
+    Err(Error::damaged(source.name(), block.offset, fault))
+}
+
+fn read_annotations(source: &Source, block: Block, report: &mut Report) -> Result<Annotations> {
+    if block.size == 0 {
+        return Ok(Annotations::default());
+    }
+    block.read(source, "the annotations block", |input| {
+        let json = input.take(block.size as usize)?;
+        if !json.starts_with(b"{\"version\":") {
+            report.say(
+                "foreign-annotations",
+                "ignored an annotations block that another program wrote",
+            );
+            return Ok(Annotations::default());
+        }
+        serde_json::from_slice(json).map_err(|error| {
+            let at = block.offset + error.column().saturating_sub(1) as u64;
+            Error::damaged(source.name(), at, "the annotations block is not the JSON expected")
+        })
+    })
+}

@@ -1,0 +1,190 @@
+//! The one writer: drawables in, in any order, and a whole SLOG 2.0.6 file out.
+
+mod finish;
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::mem;
+
+use super::reader::Reader;
+use super::tree::Tree;
+use crate::trace::batch::{Order, time_key};
+use crate::trace::drawable::Drawable;
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+use crate::trace::resources::Resources;
+use crate::trace::sorter::Sorter;
+use crate::trace::source::Source;
+
+/// The shape of the tree.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TreeOptions {
+    /// A leaf is full at this many bytes. By default each leaf is sized to keep previews small.
+    pub leaf_size: Option<usize>,
+    /// Children per node, 2 to 32,767. The default is 2; more multiply Jumpshot's memory.
+    pub fan_out: u16,
+}
+
+impl Default for TreeOptions {
+    fn default() -> Self {
+        Self { leaf_size: None, fan_out: 2 }
+    }
+}
+
+/// Writes a trace. End order is the fastest, and any other goes through a sort.
+///
+/// The file is a trace only after [`Writer::finish`].
+pub struct Writer {
+    target: Target,
+    direct: Direct,
+    /// Present while everything goes through the sort first.
+    sorter: Option<Sorter>,
+}
+
+#[derive(Debug)]
+struct Target {
+    file: File,
+    name: String,
+    options: TreeOptions,
+    resources: Resources,
+}
+
+/// The tree, and whatever came after the first drawable that was out of order.
+struct Direct {
+    tree: Tree,
+    late: Option<Sorter>,
+    resources: Resources,
+}
+
+impl Target {
+    /// Empties the file and starts a tree in it.
+    fn begin(&mut self) -> Result<Direct> {
+        let file = self
+            .file
+            .set_len(0)
+            .and_then(|()| self.file.rewind())
+            .and_then(|()| self.file.try_clone());
+        let tree =
+            Tree::new(file.in_file(&self.name)?, &self.name, &self.options, &self.resources)?;
+        Ok(Direct { tree, late: None, resources: self.resources.clone() })
+    }
+}
+
+impl Direct {
+    #[inline]
+    fn push(&mut self, drawable: Drawable<'_>) -> Result<()> {
+        if self.late.is_none() && self.tree.accepts(drawable.end()) {
+            self.tree.push(drawable)
+        } else {
+            self.push_late(drawable)
+        }
+    }
+
+    #[inline(never)]
+    fn push_late(&mut self, drawable: Drawable<'_>) -> Result<()> {
+        let late = self.late.get_or_insert_with(|| Sorter::new(&self.resources, 4));
+        late.push(Order::End.key(drawable.stamp), [drawable.bytes])
+    }
+}
+
+impl Writer {
+    /// Starts a trace in `file`, which must be open for reading too. Errors call it `name`.
+    pub fn new(
+        file: File,
+        name: &str,
+        options: &TreeOptions,
+        resources: &Resources,
+    ) -> Result<Self> {
+        if !(2..=i16::MAX as u16).contains(&options.fan_out) {
+            return Err(Error::Usage(format!(
+                "--fan-out {}: expected 2 to 32767",
+                options.fan_out
+            )));
+        }
+        if options.leaf_size.is_some_and(|size| size > 1 << 30) {
+            return Err(Error::Usage("--leaf-size: expected at most 1G".to_owned()));
+        }
+        let (name, options, resources) = (name.to_owned(), options.clone(), resources.clone());
+        let mut target = Target { file, name, options, resources };
+        Ok(Self { direct: target.begin()?, target, sorter: None })
+    }
+
+    /// Adds a drawable.
+    #[inline]
+    pub fn push(&mut self, drawable: Drawable<'_>) -> Result<()> {
+        match &mut self.sorter {
+            Some(sorter) => sorter.push(Order::End.key(drawable.stamp), [drawable.bytes]),
+            None => self.direct.push(drawable),
+        }
+    }
+
+    /// Writes the tables and the header. Categories and lines that drawables use and `metadata`
+    /// lacks get stand-ins, which the report counts.
+    pub fn finish(self, metadata: Metadata) -> Result<Report> {
+        let Self { mut target, mut direct, sorter } = self;
+        if let Some(sorter) = sorter {
+            sorter.finish()?.for_each(|key, bytes| direct.push(Order::End.drawable(key, bytes)))?;
+        }
+        let tree = match direct.late {
+            Some(late) => rebuild(&mut target, direct.tree, late)?,
+            None => direct.tree,
+        };
+        finish::finish(tree, metadata, &target.options)
+    }
+
+    pub(crate) fn resources(&self) -> &Resources {
+        &self.target.resources
+    }
+
+    /// Says, before the first drawable, that they will not come in end order.
+    pub(crate) fn expect_any_order(&mut self) {
+        self.sorter.get_or_insert_with(|| Sorter::new(&self.target.resources, 3));
+    }
+
+    /// Promises that no later drawable ends before `time`, so that the sort can let go of earlier ones.
+    #[inline]
+    pub(crate) fn settle(&mut self, time: f64) -> Result<()> {
+        let Some(sorter) = &mut self.sorter else {
+            return Ok(());
+        };
+        sorter
+            .release(time_key(time), |key, bytes| self.direct.push(Order::End.drawable(key, bytes)))
+    }
+
+    /// Forgets every drawable so far.
+    pub(crate) fn restart(&mut self) -> Result<()> {
+        // The old tree's thread must be gone before the file is emptied.
+        drop(mem::replace(&mut self.direct, self.target.begin()?));
+        self.direct = self.target.begin()?;
+        self.sorter = None;
+        Ok(())
+    }
+}
+
+/// Sets aside the tree that was built while the drawables were in order, and builds a new one from
+/// it and the rest.
+fn rebuild(target: &mut Target, early: Tree, late: Sorter) -> Result<Tree> {
+    finish::finish(early, Metadata::default(), &target.options)?;
+    let (mut copy, copy_name) = (target.resources.temp_file()?, target.resources.temp_name());
+    target
+        .file
+        .rewind()
+        .and_then(|()| io::copy(&mut target.file, &mut copy))
+        .in_file(&copy_name)?;
+    let early = Reader::new(Source::new(&copy_name, copy)?, &target.resources)?;
+    let (mut tree, mut late) = (target.begin()?.tree, late.finish()?);
+    early.drawables(Order::End).for_each(|mut drawable| {
+        // What closed first is the inner of two equal intervals.
+        drawable.stamp.opened |= 1 << 63;
+        let limit = Order::End.key(drawable.stamp);
+        while let Some((key, bytes)) = late.peek().filter(|(key, _)| *key < limit) {
+            tree.push(Order::End.drawable(key, bytes))?;
+            late.advance()?;
+        }
+        tree.push(drawable)
+    })?;
+    late.for_each(|key, bytes| tree.push(Order::End.drawable(key, bytes)))?;
+    Ok(tree)
+}
