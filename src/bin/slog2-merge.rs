@@ -1,0 +1,66 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use slog2_tools::cli::{self, Common, MissingFlag, Session, WriteFlags};
+use slog2_tools::ops::{Align, MergeOptions, merge};
+use slog2_tools::unstable::{open_all, parse_time};
+
+const EXAMPLES: &str = "Examples:
+  slog2-merge mpi-write-test.clog2 pvfs2-server.clog2 --label client,server -o both.slog2
+  slog2-merge ring.slog2 threads.slog2 --offset 1=30ms --prefix | slog2-print --summary
+  slog2-merge ring.slog2 threads.slog2 --align MPI_Barrier -o aligned.slog2";
+
+/// Join traces into one, each under its own source
+#[derive(Parser)]
+#[command(name = "slog2-merge", version, after_help = EXAMPLES)]
+struct Args {
+    /// The traces; - is standard input, and @FILE a list of paths, one to a line
+    #[arg(default_value = "-")]
+    inputs: Vec<PathBuf>,
+    /// The inputs' labels, in order [default: the files' names]
+    #[arg(long, value_name = "LABEL,...", value_delimiter = ',')]
+    label: Vec<String>,
+    /// Keep the inputs' categories apart, as LABEL:NAME
+    #[arg(long)]
+    prefix: bool,
+    /// Add TIME to the Nth input, counted from 0, such as 1=-2.5ms
+    #[arg(long, value_name = "N=TIME", value_delimiter = ',', value_parser = parse_offset)]
+    offset: Vec<(usize, f64)>,
+    /// Start all inputs with the first, or correct offset and drift from the ends of a state that all share
+    #[arg(long, value_name = "start|CATEGORY")]
+    align: Option<String>,
+    #[command(flatten)]
+    missing: MissingFlag,
+    #[command(flatten)]
+    write: WriteFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+fn parse_offset(text: &str) -> Result<(usize, f64), String> {
+    let parts =
+        text.split_once('=').and_then(|(number, time)| Some((number.trim().parse().ok()?, time)));
+    let (number, time) = parts.ok_or("expected N=TIME, such as 1=-2.5ms")?;
+    Ok((number, parse_time(time)?))
+}
+
+fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let mut options = MergeOptions::default();
+    options.labels = args.label;
+    options.prefix = args.prefix;
+    options.offsets = args.offset;
+    options.align =
+        args.align.map(|what| if what == "start" { Align::Start } else { Align::Category(what) });
+    options.allow_missing = args.missing.allow_missing;
+    let inputs = cli::expand_lists(args.inputs)?;
+    session.write(&args.write, Path::new(""), |writer| {
+        let readers = open_all(&inputs, &session.resources)?;
+        readers.iter().for_each(|reader| session.report(reader.name(), reader.report()));
+        merge(&readers, writer, &options)
+    })
+}
+
+fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}

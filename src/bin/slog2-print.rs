@@ -1,0 +1,101 @@
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::{Parser, ValueEnum};
+use slog2_tools::cli::{self, Common, SelectionFlags, Session};
+use slog2_tools::unstable::{PrintFormat, PrintOptions, PrintView, check, print};
+use slog2_tools::{Order, Reader};
+
+const EXAMPLES: &str = "Examples:
+  slog2-print ring.slog2 --summary
+  slog2-print ring.slog2 --ranks 0-1 --category 'MPI_*' --time 2ms:10ms
+  slog2-print ring.slog2 --where 'msg_size >= 512' --format csv
+  slog2-print ring.slog2 --check";
+
+/// A damaged file can break a rule in every node.
+const MOST_BREACHES_SHOWN: usize = 20;
+
+/// Show a trace as text, as a table or as a summary, or check it
+#[derive(Parser)]
+#[command(name = "slog2-print", version, after_help = EXAMPLES)]
+struct Args {
+    /// The trace; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// Size, span, timelines, and count and time per category
+    #[arg(long, group = "view")]
+    summary: bool,
+    /// The nodes of the tree
+    #[arg(long, group = "view")]
+    tree: bool,
+    /// Check the whole file's structure, and exit 1 on a breach
+    #[arg(long, group = "view", conflicts_with_all = ["format", "time", "ranks", "lines", "category", "exclude", "condition"])]
+    check: bool,
+    /// How to write it
+    #[arg(long, value_enum, default_value_t)]
+    format: PrintFormat,
+    /// Sort drawables by their start or by their end
+    #[arg(long, value_enum, default_value = "start")]
+    order: By,
+    /// Write to FILE, whole or not at all [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum By {
+    Start,
+    End,
+}
+
+fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let reader = session.open(&args.input)?;
+    if args.check {
+        verify(&reader, session)?;
+    }
+    let mut output = session.text_output(args.output.as_deref())?;
+    let name = output.name().to_owned();
+    if args.check {
+        output.file().write_all(b"ok\n").context(name)?;
+    } else {
+        let views = [(args.summary, PrintView::Summary), (args.tree, PrintView::Tree)];
+        let options = PrintOptions {
+            view: views
+                .into_iter()
+                .find_map(|(asked, view)| asked.then_some(view))
+                .unwrap_or_default(),
+            format: args.format,
+            order: if args.order == By::End { Order::End } else { Order::Start },
+            selection: args.selection.into(),
+        };
+        session.report(reader.name(), &print(&reader, output.file(), &name, &options)?);
+    }
+    Ok(output.commit()?)
+}
+
+fn verify(reader: &Reader, session: &Session) -> anyhow::Result<()> {
+    let (findings, name) = (check(reader)?, reader.name());
+    findings
+        .warnings
+        .notes()
+        .iter()
+        .for_each(|note| session.say(&format!("{name}: warning: {note}")));
+    let errors = &findings.errors;
+    errors
+        .iter()
+        .skip(1)
+        .take(MOST_BREACHES_SHOWN)
+        .for_each(|error| session.say(&format!("{name}: {error}")));
+    ensure!(errors.is_empty(), "{name}: {} (breaches in all: {})", errors[0], errors.len());
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}

@@ -1,0 +1,126 @@
+//! The groups of flags that several tools take.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use crate::slog2::writer::TreeOptions;
+use crate::trace::resources::Resources;
+use crate::trace::select::Selection;
+use crate::trace::units::parse_size;
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Resources and messages")]
+pub struct Common {
+    /// Threads to use [default: the cores this process may use]
+    #[arg(short = 'j', long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Memory to use before spilling to --tmpdir
+    #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = parse_memory)]
+    pub memory: usize,
+    /// Folder for temporary files [default: $TMPDIR]
+    #[arg(long, value_name = "DIR")]
+    pub tmpdir: Option<PathBuf>,
+    /// Print no notes and no progress, only errors
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+fn parse_memory(text: &str) -> Result<usize, String> {
+    match parse_size(text)? {
+        ..4096 => Err(format!("`{text}` is only that many bytes: expected a size like 512M or 2G")),
+        size => Ok(size),
+    }
+}
+
+impl Common {
+    pub fn resources(&self) -> Resources {
+        let default = Resources::default();
+        Resources {
+            threads: self.threads.map_or(default.threads, usize::from),
+            memory: self.memory,
+            tmpdir: self.tmpdir.clone().unwrap_or(default.tmpdir),
+            ..default
+        }
+    }
+}
+
+/// For tools that write SLOG2.
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Output")]
+pub struct WriteFlags {
+    /// Write to FILE, whole or not at all [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Bytes at which a leaf of the tree is full [default: fitted to the trace]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub leaf_size: Option<usize>,
+    /// Children of each node of the tree
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u16).range(2..=32767))]
+    pub fan_out: u16,
+}
+
+impl WriteFlags {
+    pub fn tree(&self) -> TreeOptions {
+        TreeOptions { leaf_size: self.leaf_size, fan_out: self.fan_out }
+    }
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct MapFlag {
+    /// The line map that defines timelines, by title or number [default: the first]
+    #[arg(long, value_name = "MAP")]
+    pub map: Option<String>,
+}
+
+#[derive(Debug, Clone, Args)]
+pub struct MissingFlag {
+    /// Only warn about a category or key that matches nothing
+    #[arg(long)]
+    pub allow_missing: bool,
+}
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Selection")]
+pub struct SelectionFlags {
+    /// Whatever overlaps FROM:TO, in s, ms, us, ns or %; either end may be left out
+    #[arg(long, value_name = "FROM:TO", allow_hyphen_values = true)]
+    pub time: Option<String>,
+    /// These ranks: 0-3,8, or server:0-3 by source
+    #[arg(long, value_name = "LIST")]
+    pub ranks: Option<String>,
+    /// These line ids: 0-3,8
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    pub lines: Option<String>,
+    /// These categories: globs in any letter case, such as 'MPI_*'
+    #[arg(long, value_name = "GLOB,...")]
+    pub category: Vec<String>,
+    /// Not these categories
+    #[arg(long, value_name = "GLOB,...")]
+    pub exclude: Vec<String>,
+    /// Only where this holds, such as 'duration > 1ms and msg_size >= 4096'
+    #[arg(long = "where", value_name = "EXPRESSION", allow_hyphen_values = true)]
+    pub condition: Option<String>,
+    #[command(flatten)]
+    pub map: MapFlag,
+    #[command(flatten)]
+    pub missing: MissingFlag,
+}
+
+impl From<SelectionFlags> for Selection {
+    fn from(flags: SelectionFlags) -> Self {
+        let SelectionFlags { time, ranks, lines, category, exclude, condition, map, missing } =
+            flags;
+        Self {
+            time,
+            ranks,
+            lines,
+            category,
+            exclude,
+            condition,
+            map: map.map,
+            allow_missing: missing.allow_missing,
+        }
+    }
+}

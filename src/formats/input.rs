@@ -1,0 +1,155 @@
+//! From a path, a pipe or a compressed file to seekable bytes of a known kind.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::rc::Rc;
+
+use flate2::read::MultiGzDecoder;
+use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
+
+use super::Kind;
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::resources::Resources;
+use crate::trace::source::Source;
+
+/// How much of a file is looked at to tell its kind.
+const SNIFF_BYTES: u64 = 4096;
+/// A trace compressed more often than this is refused.
+const MOST_LAYERS: usize = 3;
+
+/// The name that messages give an input.
+pub fn display_name(path: &Path) -> String {
+    if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// Opens a seekable file in place, and copies anything else to a temporary one. What is of no known
+/// kind is refused before the copy.
+pub fn open(path: &Path, resources: &Resources) -> Result<(Kind, Source)> {
+    let name = display_name(path);
+    let file = if path == "-" {
+        io::stdin().as_fd().try_clone_to_owned().map(File::from)
+    } else {
+        File::open(path)
+    };
+    let mut file = file.in_file(&name)?;
+    if file.is_terminal() {
+        return Err(Error::Usage(format!(
+            "{name} is a terminal: name a trace, or pipe one in (see --help)"
+        )));
+    }
+    let in_place =
+        file.metadata().in_file(&name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+    let start = sniff(&name, &mut file)?;
+    match Kind::of(&start) {
+        Some(kind) if in_place => Ok((kind, Source::new(&name, file)?)),
+        Some(kind) => Ok((kind, Source::spool(&name, &mut start.chain(file), resources)?)),
+        None => unpack(&name, start, Box::new(file), resources),
+    }
+}
+
+fn sniff(name: &str, stream: &mut impl Read) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    stream.take(SNIFF_BYTES).read_to_end(&mut start).in_file(name)?;
+    if start.is_empty() {
+        return Err(Error::input(name, "it is empty: did the step that made it fail?"));
+    }
+    Ok(start)
+}
+
+fn unpack(
+    name: &str,
+    mut start: Vec<u8>,
+    mut rest: Box<dyn Read>,
+    resources: &Resources,
+) -> Result<(Kind, Source)> {
+    let failure = Rc::new(Cell::new(None));
+    let explain = |error: Error| failure.take().unwrap_or(error);
+    for _ in 0..MOST_LAYERS {
+        let is_gzip = start.starts_with(b"\x1f\x8b");
+        let is_zstd =
+            start.starts_with(b"\x28\xb5\x2f\xfd") || start.get(1..4) == Some(b"\x2a\x4d\x18");
+        if !is_gzip && !is_zstd {
+            break;
+        }
+        let packed = io::Cursor::new(start).chain(rest);
+        let inner: Box<dyn Read> = match is_gzip {
+            true => Box::new(MultiGzDecoder::new(packed)),
+            false => Box::new(Zstd { packed: BufReader::new(packed), frame: FrameDecoder::new() }),
+        };
+        rest =
+            Box::new(Unpacking { name: name.to_owned(), inner, at: 0, failure: failure.clone() });
+        start = sniff(name, &mut rest).map_err(explain)?;
+        if let Some(kind) = Kind::of(&start) {
+            return Ok((
+                kind,
+                Source::spool(name, &mut start.chain(rest), resources).map_err(explain)?,
+            ));
+        }
+    }
+    let shown = start[..start.len().min(12)].escape_ascii();
+    Err(Error::input(
+        name,
+        format!("not a trace: byte 0 starts \"{shown}\"; expected {}", Kind::KNOWN),
+    ))
+}
+
+/// Remembers a decompressor's failure, so that it is not taken for one of the temporary file.
+struct Unpacking {
+    name: String,
+    inner: Box<dyn Read>,
+    at: u64,
+    failure: Rc<Cell<Option<Error>>>,
+}
+
+impl Read for Unpacking {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let size = self.inner.read(buffer).inspect_err(|cause| {
+            let what = format!("decompression fails ({cause}), and the data stops");
+            self.failure.set(Some(Error::damaged(&self.name, self.at, what)));
+        })?;
+        self.at += size as u64;
+        Ok(size)
+    }
+}
+
+/// All the frames of a zstd stream. The crate decodes one.
+struct Zstd<R> {
+    packed: BufReader<R>,
+    frame: FrameDecoder,
+}
+
+impl<R: Read> Read for Zstd<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.frame.can_collect() == 0 {
+            if !self.frame.is_finished() {
+                let some = BlockDecodingStrategy::UptoBytes(1 << 20);
+                self.frame.decode_blocks(&mut self.packed, some).map_err(io::Error::other)?;
+                continue;
+            }
+            if self
+                .frame
+                .get_checksum_from_data()
+                .is_some_and(|sum| Some(sum) != self.frame.get_calculated_checksum())
+            {
+                return Err(io::Error::other("wrong checksum"));
+            }
+            if self.packed.fill_buf()?.is_empty() {
+                return Ok(0);
+            }
+            match self.frame.reset(&mut self.packed) {
+                Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
+                    length,
+                    ..
+                })) => {
+                    io::copy(&mut (&mut self.packed).take(length.into()), &mut io::sink())?;
+                }
+                other => other.map_err(io::Error::other)?,
+            }
+        }
+        self.frame.read(buffer)
+    }
+}

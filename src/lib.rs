@@ -1,0 +1,58 @@
+//! Read, write and transform SLOG2 traces.
+//!
+//! [`open`] gives a [`Reader`] for a trace in any format that the tools know. A [`Writer`] makes a
+//! file that Jumpshot opens, and [`ops`] has one function for each tool that turns one into the other.
+//!
+//! ```
+//! use slog2_tools::{Order, Resources, open};
+//!
+//! let trace = open("tests/fixtures/ring.clog2", &Resources::default())?;
+//! let categories = &trace.metadata().categories;
+//! let receive = categories.iter().find(|c| c.name == "MPI_Recv").unwrap().index;
+//! let (mut calls, mut seconds) = (0, 0.0);
+//! let mut drawables = trace.drawables(Order::Start);
+//! while let Some(drawable) = drawables.next()? {
+//!     if drawable.category() == receive {
+//!         calls += 1;
+//!         seconds += drawable.end() - drawable.start();
+//!     }
+//! }
+//! println!("{calls} receives took {seconds} s");
+//! # assert_eq!(calls, 12);
+//! # Ok::<(), slog2_tools::Error>(())
+//! ```
+
+#[doc(hidden)]
+pub mod cli;
+mod clog2;
+mod formats;
+pub mod ops;
+mod slog2;
+mod trace;
+
+pub use clog2::convert::{ConvertOptions, Pairing};
+pub use formats::{convert, open};
+pub use slog2::cursor::Drawables;
+pub use slog2::reader::Reader;
+pub use slog2::writer::{TreeOptions, Writer};
+pub use trace::batch::Order;
+pub use trace::category::{Category, Topology};
+pub use trace::drawable::{Builder, Drawable, Primitives, Vertex};
+pub use trace::error::{Error, Result};
+pub use trace::info::{Format, Value};
+pub use trace::line_map::LineMap;
+pub use trace::metadata::Metadata;
+pub use trace::report::{Note, Report};
+pub use trace::resources::Resources;
+pub use trace::select::Selection;
+pub use trace::text::Text;
+
+/// What only this package's programs need. It may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::formats::open_all;
+    pub use crate::formats::print::{PrintFormat, PrintOptions, PrintView, print};
+    pub use crate::slog2::check::check;
+    pub use crate::trace::color::parse_color;
+    pub use crate::trace::units::parse_time;
+}

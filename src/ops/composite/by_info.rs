@@ -1,0 +1,120 @@
+//! One composite from all primitives of a timeline that have the same info value.
+
+use super::{CompositeOptions, Gathering, Output, PREFIX, read_loose};
+use crate::slog2::reader::Reader;
+use crate::trace::category::{Category, Topology};
+use crate::trace::drawable::{Drawable, MAX_COUNT, Primitives};
+use crate::trace::error::Result;
+use crate::trace::info::{Format, Value};
+use crate::trace::metadata::{Metadata, PerCategory};
+use crate::trace::report::Report;
+use crate::trace::sorter::Sorter;
+
+/// Where the value is in the info of each category that has it.
+struct Places(PerCategory<(Format, usize)>);
+
+impl Places {
+    fn value<'a>(&'a self, primitive: Drawable<'a>) -> Option<Value<'a>> {
+        let (format, position) = self.0.get(primitive.category())?;
+        format.values(primitive.info()).nth(*position)
+    }
+}
+
+pub fn group(
+    reader: &Reader,
+    key: &str,
+    options: &CompositeOptions,
+    metadata: &mut Metadata,
+    output: &mut Output,
+) -> Result<Report> {
+    let (keys, all) = ([key.to_owned()], &reader.metadata().categories);
+    let mut finder = reader.finder(options.allow_missing);
+    finder.keys("--by-info", &keys, &all.iter().collect::<Vec<_>>())?;
+    let mut codes = Vec::new();
+    let places = Places(PerCategory::new(all, |c| {
+        let position = c.format.positions(&keys)?[0];
+        codes.push(c.format.codes[position]);
+        Some((c.format.clone(), position))
+    }));
+    // A composite carries the value that its members share, in a type that holds any of them.
+    let all_of = |kinds: &[u8]| codes.iter().all(|code| kinds.contains(code));
+    let code = [(&b"hdl"[..], b'l'), (b"xX", b'X'), (b"eE", b'E')]
+        .into_iter()
+        .find(|(kinds, _)| all_of(kinds));
+    let code = code.map_or(b's', |(_, code)| code);
+    let format = Format { labels: vec![format!("{key}=").into(), "".into()], codes: vec![code] };
+    let own = Category {
+        format: format.clone(),
+        ..Category::new(0, format!("{PREFIX}{key}"), Topology::State)
+    };
+    let category = if codes.is_empty() { 0 } else { metadata.add_category(own) };
+
+    let timelines = reader.timelines(options.map.as_deref())?;
+    let (mut sorter, mut crossing) = (Sorter::new(&reader.resources, 3), 0);
+    let opened = read_loose(
+        reader,
+        |category| places.0.get(category).is_some(),
+        |drawable| {
+            let means_none =
+                |value: &Value<'_>| options.unless.iter().any(|text| value.is_spelled(text));
+            let Some(value) = places
+                .value(drawable)
+                .filter(|value| !drawable.is_composite() && !means_none(value))
+            else {
+                return output.writer.push(drawable);
+            };
+            let timeline = timelines.place(drawable.first().line)?.timeline;
+            if timelines.place(drawable.last().line)?.timeline != timeline {
+                crossing += 1;
+                return output.writer.push(drawable);
+            }
+            let hash = value.fingerprint(0);
+            sorter.push(
+                [hash as u64, (hash >> 64) as u64, timeline.into()],
+                [&drawable.stamp.opened.to_ne_bytes(), drawable.bytes],
+            )
+        },
+    )?;
+
+    let (mut gathering, mut current) = (Gathering::default(), None);
+    sorter.finish()?.for_each(|group, bytes| {
+        let Some((opened, rest)) = bytes.split_first_chunk() else { return Ok(()) };
+        Primitives { rest, opened: u64::from_ne_bytes(*opened) }.try_for_each(|member| {
+            if current != Some(group) {
+                if current.replace(group).is_some() {
+                    output.write(&mut gathering, None)?;
+                }
+                gathering.begin(category, &[]);
+                places
+                    .value(member)
+                    .into_iter()
+                    .for_each(|value| encode(value, code, &mut gathering.info));
+            } else if gathering.members.len() == MAX_COUNT {
+                output.write_part(&mut gathering, &format)?;
+            }
+            gathering.members.keep(member);
+            Ok(())
+        })
+    })?;
+    if current.is_some() {
+        output.write(&mut gathering, None)?;
+    }
+    let mut report = finder.report.and(opened);
+    report.tally("loose-arrows", crossing, "arrow", "between two timelines, left loose");
+    Ok(report)
+}
+
+fn encode(value: Value<'_>, code: u8, info: &mut Vec<u8>) {
+    let mut text = |bytes: &[u8]| {
+        info.extend_from_slice(&(bytes.len() as u16).to_be_bytes());
+        info.extend_from_slice(bytes);
+    };
+    match value {
+        Value::Text(bytes) => text(bytes),
+        _ if code == b's' => text(value.to_string().as_bytes()),
+        Value::Int(n) => info.extend_from_slice(&n.to_be_bytes()),
+        Value::Hex(n) => info.extend_from_slice(&n.to_be_bytes()),
+        Value::Single(x) => info.extend_from_slice(&f64::from(x).to_be_bytes()),
+        Value::Double(x) => info.extend_from_slice(&x.to_be_bytes()),
+    }
+}

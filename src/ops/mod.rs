@@ -1,0 +1,13 @@
+//! Trace in, trace out. Each function reads a trace, finishes a [`Writer`](crate::Writer) and
+//! reports what it did. docs/tools.md describes each under the name of its tool.
+
+mod arrows;
+mod composite;
+mod lanes;
+mod merge;
+mod wholes;
+
+pub use arrows::{ArrowOptions, arrows};
+pub use composite::{CompositeOptions, composite};
+pub use lanes::{LaneOptions, lanes};
+pub use merge::{Align, MergeOptions, merge};
