@@ -1,0 +1,306 @@
+//! The one call-path sweep: from states in start order to nesting, self times and what is on top.
+//!
+//! A state's parent is its innermost full container, which is the container that started last. So
+//! a state that a later one crosses is hidden for the rest of its time and gets no more children:
+//! it can be closed at once, and the states still open on a row are exactly its call path.
+
+use foldhash::HashMap;
+
+use super::category::Topology;
+use super::drawable::Drawable;
+use super::int_map::IntMap;
+use super::metadata::Metadata;
+
+/// The number of a path in its [`CallPaths`]. A parent's is less than its children's.
+pub type PathId = u32;
+
+/// The path of an instant that no state contains.
+pub const ROOT: PathId = 0;
+
+/// The last step of a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PathNode {
+    pub parent: PathId,
+    /// The index of the innermost state's category. It means nothing for [`ROOT`].
+    pub category: i32,
+    /// How many states the path has.
+    pub depth: u32,
+}
+
+/// A tree of call paths, numbered in the order they were first seen.
+#[derive(Debug, Clone)]
+pub struct CallPaths {
+    nodes: Vec<PathNode>,
+    ids: HashMap<u64, PathId>,
+}
+
+impl Default for CallPaths {
+    fn default() -> Self {
+        let root = PathNode { parent: ROOT, category: -1, depth: 0 };
+        Self { nodes: vec![root], ids: HashMap::default() }
+    }
+}
+
+impl CallPaths {
+    /// The path of a state of `category` directly in `parent`.
+    #[inline]
+    pub fn child(&mut self, parent: PathId, category: i32) -> PathId {
+        let key = u64::from(parent) << 32 | u64::from(category as u32);
+        if let Some(&id) = self.ids.get(&key) {
+            return id;
+        }
+        let (id, depth) = (self.nodes.len() as PathId, self.nodes[parent as usize].depth + 1);
+        self.nodes.push(PathNode { parent, category, depth });
+        self.ids.insert(key, id);
+        id
+    }
+
+    /// Every path by its id, [`ROOT`] first.
+    #[inline]
+    pub fn nodes(&self) -> &[PathNode] {
+        &self.nodes
+    }
+
+    /// `path`, its parent and so on, without [`ROOT`].
+    pub fn ancestry(&self, path: PathId) -> impl Iterator<Item = PathId> {
+        std::iter::successors(Some(path), |&id| Some(self.nodes[id as usize].parent))
+            .take_while(|&id| id != ROOT)
+    }
+
+    /// The category indices of a path, outermost first.
+    pub fn categories(&self, path: PathId) -> Vec<i32> {
+        let mut all: Vec<_> =
+            self.ancestry(path).map(|id| self.nodes[id as usize].category).collect();
+        all.reverse();
+        all
+    }
+}
+
+/// The length of a union of intervals that arrive in start order.
+#[derive(Debug, Clone, Copy)]
+struct Cover {
+    length: f64,
+    until: f64,
+}
+
+impl Cover {
+    const NONE: Self = Self { length: 0.0, until: f64::NEG_INFINITY };
+
+    #[inline]
+    fn add(&mut self, start: f64, end: f64) {
+        if end > self.until {
+            self.length += end - if start > self.until { start } else { self.until };
+            self.until = end;
+        }
+    }
+}
+
+/// One state in its place in the tree.
+#[derive(Debug, Clone, Copy)]
+pub struct Visit<T = ()> {
+    pub path: PathId,
+    pub start: f64,
+    pub end: f64,
+    /// What the caller pushed with it.
+    pub tag: T,
+    children: Cover,
+}
+
+impl<T> Visit<T> {
+    /// The part of it that none of its children covers. It is final in [`Observer::closed`].
+    #[inline]
+    pub fn self_time(&self) -> f64 {
+        (self.end - self.start - self.children.length).max(0.0)
+    }
+}
+
+/// What a sweep tells. Calls about one row are in order; those about different rows are not.
+pub trait Observer<T = ()> {
+    /// From `time` on, `stack` is the row's call path, outermost first. Of several calls for one
+    /// time, the last holds.
+    #[inline]
+    fn changed(&mut self, _row: u32, _time: f64, _stack: &[Visit<T>]) {}
+
+    /// A state has all its children. Each state is told once, after its children.
+    #[inline]
+    fn closed(&mut self, _row: u32, _visit: &Visit<T>) {}
+}
+
+#[derive(Debug, Clone)]
+struct Row<T> {
+    stack: Vec<Visit<T>>,
+    outermost: Cover,
+}
+
+impl<T> Row<T> {
+    /// Closes the states whose end `is_over`.
+    #[inline]
+    fn close(&mut self, row: u32, is_over: impl Fn(f64) -> bool, observer: &mut impl Observer<T>) {
+        while let Some(visit) = self.stack.pop_if(|top| is_over(top.end)) {
+            observer.closed(row, &visit);
+            observer.changed(row, visit.end, &self.stack);
+        }
+    }
+}
+
+/// Follows the call path of each of a number of rows: timelines, or their lanes.
+///
+/// It takes primitives in start order, so composites go through `slog2::unpack` first.
+#[derive(Debug, Clone)]
+pub struct Sweep<T = ()> {
+    pub paths: CallPaths,
+    rows: Vec<Row<T>>,
+    counters: IntMap<()>,
+}
+
+impl<T> Sweep<T> {
+    pub fn new(rows: usize, metadata: &Metadata) -> Self {
+        let row = |_| Row { stack: Vec::new(), outermost: Cover::NONE };
+        Self {
+            paths: CallPaths::default(),
+            rows: (0..rows).map(row).collect(),
+            counters: metadata.annotations.counters.iter().map(|&index| (index, ())).collect(),
+        }
+    }
+
+    /// Whether a primitive is part of call paths: a state that is no counter's sample.
+    #[inline]
+    pub fn is_call(&self, primitive: Drawable<'_>) -> bool {
+        primitive.topology() == Topology::State && self.counters.get(primitive.category()).is_none()
+    }
+
+    /// Adds a primitive, and returns its path if it [is a call](Self::is_call).
+    #[inline]
+    pub fn push(
+        &mut self,
+        row: u32,
+        primitive: Drawable<'_>,
+        tag: T,
+        observer: &mut impl Observer<T>,
+    ) -> Option<PathId> {
+        let (start, end) = (primitive.start(), primitive.end());
+        self.is_call(primitive)
+            .then(|| self.state(row, primitive.category(), [start, end], tag, observer))
+    }
+
+    /// Adds a state, and returns its path.
+    #[inline]
+    pub fn state(
+        &mut self,
+        row: u32,
+        category: i32,
+        [start, end]: [f64; 2],
+        tag: T,
+        observer: &mut impl Observer<T>,
+    ) -> PathId {
+        let own = &mut self.rows[row as usize];
+        own.close(row, |over| over <= start && over < end, observer);
+        while let Some(crossed) = own.stack.pop_if(|top| top.end < end) {
+            observer.closed(row, &crossed);
+        }
+        let (parent, cover) = match own.stack.last_mut() {
+            Some(parent) => (parent.path, &mut parent.children),
+            None => (ROOT, &mut own.outermost),
+        };
+        cover.add(start, end);
+        let path = self.paths.child(parent, category);
+        own.stack.push(Visit { path, start, end, tag, children: Cover::NONE });
+        observer.changed(row, start, &own.stack);
+        path
+    }
+
+    /// The path of the states pushed so far that contain `time`, ends included. `time` is not
+    /// before the last start on the row.
+    #[inline]
+    pub fn path_at(&self, row: u32, time: f64) -> PathId {
+        let mut open = self.rows[row as usize].stack.iter().rev();
+        open.find(|visit| visit.end >= time).map_or(ROOT, |visit| visit.path)
+    }
+
+    /// The seconds of a row that lie in at least one state.
+    pub fn covered(&self, row: u32) -> f64 {
+        self.rows[row as usize].outermost.length
+    }
+
+    /// Closes the states that are still open.
+    pub fn finish(&mut self, observer: &mut impl Observer<T>) {
+        for (row, own) in (0..).zip(&mut self.rows) {
+            own.close(row, |_| true, observer);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[derive(Default)]
+    struct Log {
+        changes: Vec<(f64, Option<usize>)>,
+        closed: Vec<(usize, PathId, f64)>,
+    }
+
+    impl Observer<usize> for Log {
+        fn changed(&mut self, _row: u32, time: f64, stack: &[Visit<usize>]) {
+            self.changes.push((time, stack.last().map(|top| top.tag)));
+        }
+
+        fn closed(&mut self, _row: u32, visit: &Visit<usize>) {
+            self.closed.push((visit.tag, visit.path, visit.self_time()));
+        }
+    }
+
+    /// Sweeps states that are in start order. Each one's category and tag is its position.
+    fn sweep(states: &[(u8, u8)]) -> (Sweep<usize>, Log) {
+        let (mut sweep, mut log) = (Sweep::new(1, &Metadata::default()), Log::default());
+        for (at, &(start, end)) in states.iter().enumerate() {
+            sweep.state(0, at as i32, [start.into(), end.into()], at, &mut log);
+        }
+        sweep.finish(&mut log);
+        log.closed.sort_by_key(|closed| closed.0);
+        (sweep, log)
+    }
+
+    #[test]
+    fn states_that_cross_are_siblings() {
+        let (sweep, log) = sweep(&[(0, 20), (1, 10), (5, 15), (5, 15), (6, 8), (30, 31)]);
+        let paths: Vec<_> = log.closed.iter().map(|c| sweep.paths.categories(c.1)).collect();
+        assert_eq!(paths, [&[0][..], &[0, 1], &[0, 2], &[0, 2, 3], &[0, 2, 3, 4], &[5]]);
+        let own: Vec<_> = log.closed.iter().map(|closed| closed.2).collect();
+        assert_eq!(own, [6.0, 9.0, 0.0, 8.0, 2.0, 1.0]);
+        assert_eq!(sweep.covered(0), 21.0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_sweep_agrees_with_the_definitions(
+            pairs in prop::collection::vec((0u8..24, 0u8..24), 0..16),
+        ) {
+            let mut states: Vec<_> = pairs.iter().map(|&(a, b)| (a.min(b), a.max(b))).collect();
+            states.sort_by_key(|&(start, end)| (start, !end));
+            let (sweep, log) = sweep(&states);
+            let parent = |at: usize| (0..at).rev().find(|&other| states[other].1 >= states[at].1);
+            let holds = |at: usize, tick: u8| (states[at].0..states[at].1).contains(&tick);
+            prop_assert_eq!(log.closed.len(), states.len());
+            for &(at, path, own) in &log.closed {
+                let mut chain: Vec<_> =
+                    std::iter::successors(Some(at), |&at| parent(at)).map(|at| at as i32).collect();
+                chain.reverse();
+                prop_assert_eq!(sweep.paths.categories(path), chain);
+                let in_child = |t| (0..states.len()).any(|c| parent(c) == Some(at) && holds(c, t));
+                prop_assert_eq!(own, (0..24).filter(|&t| holds(at, t) && !in_child(t)).count() as f64);
+            }
+            prop_assert!(log.changes.is_sorted_by_key(|change| change.0));
+            for tick in 0..24 {
+                let told = log.changes.iter().rfind(|change| change.0 <= f64::from(tick));
+                let last_started = (0..states.len()).rfind(|&at| holds(at, tick));
+                prop_assert_eq!(told.and_then(|change| change.1), last_started);
+            }
+        }
+    }
+}
