@@ -29,6 +29,8 @@ mod formats;
 pub mod ops;
 mod slog2;
 mod trace;
+#[doc(hidden)]
+pub mod view;
 
 pub use clog2::convert::{ConvertOptions, Pairing};
 pub use formats::{convert, open};

@@ -5,6 +5,8 @@ mod arrows;
 mod composite;
 mod lanes;
 mod merge;
+#[allow(dead_code, unused_imports)] // Until trace-project uses all of it.
+pub(crate) mod project;
 mod wholes;
 
 pub use arrows::{ArrowOptions, arrows};

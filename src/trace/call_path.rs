@@ -76,6 +76,17 @@ impl CallPaths {
     }
 }
 
+/// For each path, its ancestor with at most `depth` states. `parents` are those of all but [`ROOT`].
+pub fn cut(parents: impl Iterator<Item = PathId>, depth: Option<u32>) -> Vec<PathId> {
+    let (mut shown, mut depths) = (vec![ROOT], vec![0]);
+    for (path, parent) in (1..).zip(parents) {
+        let above = depths[parent as usize];
+        depths.push(above + 1);
+        shown.push(if depth.is_some_and(|d| above >= d) { shown[parent as usize] } else { path });
+    }
+    shown
+}
+
 /// The length of a union of intervals that arrive in start order.
 #[derive(Debug, Clone, Copy)]
 struct Cover {

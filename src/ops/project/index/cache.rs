@@ -1,0 +1,93 @@
+//! Where an index is kept, and whether one that is there still fits its trace.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::hash::{Hash, Hasher};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use super::build::Build;
+use super::file::{IndexFile, MARK, VERSION};
+use crate::slog2::reader::Reader;
+use crate::trace::error::{Error, Result};
+
+/// A smaller trace is indexed in milliseconds, which is not worth a file.
+const SMALLEST_KEPT: u64 = 1 << 20;
+
+/// The same for equal traces, wherever they are, and almost never for others.
+pub fn outline(reader: &Reader) -> u64 {
+    let mut hasher = Xxh3::new();
+    for head in &reader.directory {
+        (head.start.to_bits(), head.end.to_bits(), head.block.size).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+/// The index for `build`, from the cache if it can be. `map` is the number of its line map.
+pub fn find_or_build(build: &Build<'_>, map: usize) -> Result<IndexFile> {
+    let reader = build.reader;
+    let (path, size) = (Path::new(reader.name()), reader.nodes.source.len());
+    // What was converted, unpacked or piped has another size, or no file at all.
+    let trace = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() == size);
+    if let Some(trace) = trace.filter(|_| size >= SMALLEST_KEPT && build.recipe.window.is_none()) {
+        let (places, fingerprint) = (places(path, build, map), fingerprint(build, &trace));
+        let open = |place: &PathBuf| {
+            let file = place.is_file().then(|| File::open(place))?.ok()?;
+            IndexFile::open(&file, &place.display().to_string(), fingerprint)
+        };
+        if let Some(found) = places.iter().find_map(open) {
+            return Ok(found);
+        }
+        for place in places {
+            let Ok(file) = create(&place, trace.mode()) else { continue };
+            let name = place.display().to_string();
+            let built = build.run(file, &name, fingerprint);
+            match built.inspect_err(|_| drop(fs::remove_file(&place))) {
+                Err(Error::Io { file, .. }) if file == name => {}
+                other => return other,
+            }
+        }
+    }
+    build.run(reader.resources.temp_file()?, &reader.resources.temp_name(), 0)
+}
+
+fn fingerprint(build: &Build<'_>, trace: &Metadata) -> u64 {
+    let mut hasher = Xxh3::new();
+    (VERSION, outline(build.reader), build.lanes, build.share).hash(&mut hasher);
+    (trace.len(), trace.ino(), trace.mtime(), trace.mtime_nsec()).hash(&mut hasher);
+    (trace.ctime(), trace.ctime_nsec()).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Beside the trace, and in the user's cache folder.
+fn places(trace: &Path, build: &Build<'_>, map: usize) -> Vec<PathBuf> {
+    let Ok(trace) = trace.canonicalize() else { return Vec::new() };
+    let mut suffix = if map > 0 { format!(".map{map}") } else { String::new() };
+    if build.share.of > 1 {
+        suffix += &format!(".{}of{}", build.share.rank + 1, build.share.of);
+    }
+    suffix += ".index";
+    let folder = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|p| p.has_root());
+    let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+    let name = format!("{:016x}{suffix}", xxh3_64(trace.as_os_str().as_encoded_bytes()));
+    let mut beside = trace.into_os_string();
+    beside.push(suffix);
+    let cached = cache.map(|cache| cache.join("slog2-tools").join(name));
+    [beside.into()].into_iter().chain(cached).collect()
+}
+
+/// A new file that only those who may read the trace can read. It takes the place of an index, but
+/// of nothing else. Whoever still uses or writes the old one keeps it.
+fn create(place: &Path, mode: u32) -> io::Result<File> {
+    if place.is_file() {
+        let mut start = Vec::new();
+        File::open(place)?.take(MARK.len() as u64).read_to_end(&mut start)?;
+        if MARK.starts_with(&start) {
+            fs::remove_file(place)?;
+        }
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(place.parent().unwrap_or(place))?;
+    File::options().read(true).write(true).create_new(true).mode(mode & 0o644).open(place)
+}

@@ -1,0 +1,12 @@
+//! Pictures of traces, and the processes that share the work of sampling them.
+
+#[cfg(feature = "mpi")]
+mod mpi;
+mod palette;
+mod team;
+
+pub use crate::ops::project::grid::{Grid, spread};
+pub use crate::ops::project::index::{Index, Indexer, Pick};
+pub use crate::ops::project::rows::Row;
+pub use palette::Palette;
+pub use team::Team;
