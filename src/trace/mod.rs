@@ -14,6 +14,7 @@ pub mod int_map;
 pub mod line_map;
 pub mod metadata;
 pub mod names;
+pub mod palette;
 pub mod report;
 pub mod resources;
 pub mod select;

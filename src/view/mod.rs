@@ -2,11 +2,10 @@
 
 #[cfg(feature = "mpi")]
 mod mpi;
-mod palette;
 mod team;
 
 pub use crate::ops::project::grid::{Grid, spread};
 pub use crate::ops::project::index::{Index, Indexer, Pick};
 pub use crate::ops::project::rows::Row;
-pub use palette::Palette;
+pub use crate::trace::palette::Palette;
 pub use team::Team;

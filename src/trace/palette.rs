@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use crate::trace::category::Category;
+use super::category::Category;
 
 const OPAQUE: u32 = 0xff00_0000;
 pub const WHITE: u32 = 0xffff_ffff;
