@@ -32,7 +32,7 @@ mod trace;
 #[doc(hidden)]
 pub mod view;
 
-pub use clog2::convert::{ConvertOptions, Pairing};
+pub use clog2::convert::{ConvertOptions, Pairing, Unfinished};
 pub use formats::{convert, open};
 pub use slog2::cursor::Drawables;
 pub use slog2::reader::Reader;
@@ -52,7 +52,7 @@ pub use trace::text::Text;
 /// What only this package's programs need. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::formats::open_all;
+
     pub use crate::formats::print::{PrintFormat, PrintOptions, PrintView, print};
     pub use crate::slog2::check::check;
     pub use crate::trace::color::parse_color;

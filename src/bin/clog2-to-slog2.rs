@@ -1,27 +1,32 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
 use slog2_tools::cli::{self, Common, MissingFlag, Session, WriteFlags};
-use slog2_tools::{ConvertOptions, Pairing, convert};
+use slog2_tools::{Pairing, Unfinished, convert};
 
 const EXAMPLES: &str = "Examples:
   clog2-to-slog2 ring.clog2 -o ring.slog2
-  clog2-to-slog2 pvfs2-server.clog2 --pair-by jid | slog2-print --summary";
+  clog2-to-slog2 pvfs2-server.clog2 --pair-by jid | slog2-print --summary
+  clog2-to-slog2 killed/ -o crash.slog2
+  head -c 100000 halo.clog2 | clog2-to-slog2 --salvage -o rest.slog2";
 
 /// Convert an MPE log to SLOG2, and report whatever does not pair up
 #[derive(Parser)]
 #[command(name = "clog2-to-slog2", version, after_help = EXAMPLES)]
 struct Args {
-    /// The log; - is standard input
+    /// The log; or the files that a crashed run's ranks left, or their folder; - is standard input
     #[arg(default_value = "-")]
-    input: PathBuf,
+    inputs: Vec<PathBuf>,
     /// Which open state an end event closes
     #[arg(long, value_name = "RULE", value_enum, default_value_t)]
     pairing: Pairing,
     /// Compare only these info values when pairing
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     pair_by: Vec<String>,
+    /// States that never end [default: keep for a crashed run or a salvaged log, else drop]
+    #[arg(long, value_enum)]
+    unfinished: Option<Unfinished>,
     #[command(flatten)]
     missing: MissingFlag,
     #[command(flatten)]
@@ -31,11 +36,14 @@ struct Args {
 }
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
-    let mut options = ConvertOptions::default();
+    let mut options = session.reading.clone();
+    options.unfinished = args.unfinished;
     options.pairing = args.pairing;
     options.pair_by = args.pair_by;
     options.allow_missing = args.missing.allow_missing;
-    session.write(&args.write, &args.input, |writer| convert(&args.input, writer, &options))
+    let inputs = cli::expand_lists(args.inputs)?;
+    let subject = if let [only] = &inputs[..] { only } else { Path::new("") };
+    session.write(&args.write, subject, |writer| convert(&inputs, writer, &options))
 }
 
 fn main() -> ExitCode {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use slog2_tools::cli::{self, Common, MissingFlag, Session, WriteFlags};
 use slog2_tools::ops::{Align, MergeOptions, merge};
-use slog2_tools::unstable::{open_all, parse_time};
+use slog2_tools::unstable::parse_time;
 
 const EXAMPLES: &str = "Examples:
   slog2-merge mpi-write-test.clog2 pvfs2-server.clog2 --label client,server -o both.slog2
@@ -55,9 +55,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     options.allow_missing = args.missing.allow_missing;
     let inputs = cli::expand_lists(args.inputs)?;
     session.write(&args.write, Path::new(""), |writer| {
-        let readers = open_all(&inputs, &session.resources)?;
-        readers.iter().for_each(|reader| session.report(reader.name(), reader.report()));
-        merge(&readers, writer, &options)
+        merge(&session.open_all(&inputs)?, writer, &options)
     })
 }
 

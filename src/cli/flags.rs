@@ -11,7 +11,7 @@ use crate::trace::select::Selection;
 use crate::trace::units::parse_size;
 
 #[derive(Debug, Clone, Args)]
-#[command(next_help_heading = "Resources and messages")]
+#[command(next_help_heading = "General")]
 pub struct Common {
     /// Threads to use [default: the cores this process may use]
     #[arg(short = 'j', long, value_name = "N")]
@@ -22,6 +22,9 @@ pub struct Common {
     /// Folder for temporary files [default: $TMPDIR]
     #[arg(long, value_name = "DIR")]
     pub tmpdir: Option<PathBuf>,
+    /// Keep what is whole of a cut or damaged CLOG2 or SLOG2, and report the rest
+    #[arg(long)]
+    pub salvage: bool,
     /// Print no notes and no progress, only errors
     #[arg(short, long)]
     pub quiet: bool,

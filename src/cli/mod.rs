@@ -9,14 +9,17 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
 
+use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
+use crate::trace::source::Parking;
 use crate::trace::text::for_terminal;
 pub use flags::{Common, MapFlag, MissingFlag, SelectionFlags, WriteFlags};
 pub use output::Output;
@@ -31,6 +34,8 @@ pub struct Fired(pub String);
 pub struct Session {
     tool: String,
     quiet: bool,
+    /// How inputs are read.
+    pub reading: ConvertOptions,
     bar: Option<Bar>,
     pub resources: Resources,
 }
@@ -101,7 +106,13 @@ impl Session {
     fn new(tool: &str, common: &Common) -> Self {
         let resources = common.resources();
         let bar = (!common.quiet).then(|| Bar::start(tool, &resources)).flatten();
-        Self { tool: tool.to_owned(), quiet: common.quiet, bar, resources }
+        Self {
+            tool: tool.to_owned(),
+            quiet: common.quiet,
+            reading: ConvertOptions { salvage: common.salvage, ..ConvertOptions::default() },
+            bar,
+            resources,
+        }
     }
 
     /// Tells the user something, unless `-q` was given.
@@ -121,9 +132,19 @@ impl Session {
 
     /// Opens an input, and tells what that took.
     pub fn open(&self, path: &Path) -> Result<Reader> {
-        let reader = crate::formats::open(path, &self.resources)?;
+        let reader = crate::formats::open_with(path, &self.resources, &self.reading)?;
         self.report(reader.name(), reader.report());
         Ok(reader)
+    }
+
+    /// Opens any number of inputs, on a bounded number of file descriptors.
+    pub fn open_all(&self, paths: &[PathBuf]) -> Result<Vec<Reader>> {
+        let mut parking = Parking::new(&self.resources);
+        let open = |path: &PathBuf| {
+            let mut reader = self.open(path)?;
+            parking.admit(&mut Arc::make_mut(&mut reader.nodes).source).map(|()| reader)
+        };
+        paths.iter().map(open).collect()
     }
 
     /// Text output to `-o`, else to standard output. It needs [`Output::commit`].

@@ -3,8 +3,11 @@
 //! Definitions usually follow the events that use them. Until one arrives, an id means what the
 //! preamble's reserved ranges imply.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
+use super::known;
 use super::preamble::Reserved;
 use super::record::Definition;
 use crate::trace::category::{Category, Topology};
@@ -38,6 +41,8 @@ pub struct Catalog {
     /// Roles that the reserved ranges do not give.
     assigned: HashMap<i32, Role>,
     definitions: HashMap<i32, Definition>,
+    /// The categories of unfinished states: that of the finished ones, and whether they have info.
+    unfinished: BTreeMap<(i32, bool), i32>,
     next_index: i32,
     /// A definition contradicted the role in which an id had been used.
     pub contradicted: bool,
@@ -50,6 +55,7 @@ impl Catalog {
             used: IntMap::default(),
             assigned: HashMap::default(),
             definitions: HashMap::default(),
+            unfinished: BTreeMap::new(),
             next_index: 1 + reserved.iter().map(|range| range.count).sum::<i32>(),
             contradicted: false,
         }
@@ -130,6 +136,39 @@ impl Catalog {
         let known = self.known_role(event).map(|role| role.category).filter(fits);
         let category = known.unwrap_or_else(|| self.assign(event, end_event));
         self.definitions.insert(category, definition);
+    }
+
+    /// Describes MPE's own states and events, where the log did not get to.
+    pub fn describe_known(&mut self) {
+        for definition in known::definitions().filter(|d| !self.assigned.contains_key(&d.event)) {
+            let is_first =
+                |role: &Role| role.part != Part::End && self.reserved[0].first_event == 0;
+            if let Some(role) = self.used.get(definition.event).filter(is_first) {
+                self.definitions.entry(role.category).or_insert(definition);
+            }
+        }
+    }
+
+    /// The category for those states of `category` that never end. It has the same name, and its
+    /// format starts with `unfinished=%d`.
+    pub fn unfinished(&mut self, category: i32, has_info: bool) -> i32 {
+        let name = self
+            .definitions
+            .get(&category)
+            .map_or(Category::unknown(category, Topology::State).name, |d| d.name.clone());
+        *self.unfinished.entry((category, has_info)).or_insert_with(|| {
+            let own = self.definitions.get(&category);
+            let format = match own.filter(|own| has_info && own.format != "") {
+                Some(own) => own.format.prefixed("unfinished=%d, "),
+                None => "unfinished=%d".into(),
+            };
+            let color = own.map_or("gray".into(), |own| own.color.clone());
+            let index = self.next_index;
+            self.next_index = index.wrapping_add(1);
+            self.definitions
+                .insert(index, Definition { event: 0, end_event: None, color, name, format });
+            index
+        })
     }
 
     /// The categories for these indices and topologies, with what was wrong in their definitions.

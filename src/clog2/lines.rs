@@ -15,6 +15,8 @@ use crate::trace::text::Text;
 /// The kind of record for `MPI_COMM_SELF`, which each rank makes itself, on its own host.
 const SELF_CREATE: i32 = 1;
 const WORLD: i32 = 0;
+/// Where the host name is in a communicator's id.
+const HOST_AT: usize = 12;
 
 /// One thread of one process.
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +25,8 @@ struct Line {
     process: Process,
     thread: i32,
     used: bool,
+    /// The greatest time of its records.
+    last: f64,
 }
 
 /// A line, and its number in the order first met.
@@ -59,6 +63,14 @@ impl Lines {
     /// The line that a record is on.
     #[inline]
     pub fn slot(&mut self, origin: &Origin) -> Slot {
+        let slot = self.find(origin);
+        let last = &mut self.lines[slot.number as usize].last;
+        *last = if origin.time > *last { origin.time } else { *last };
+        slot
+    }
+
+    #[inline]
+    fn find(&mut self, origin: &Origin) -> Slot {
         let Origin { process, thread, .. } = *origin;
         let [comm, rank, within] =
             [process.comm, process.rank, thread].map(|n| u64::from(n as u32));
@@ -66,7 +78,7 @@ impl Lines {
             .saturating_mul(self.thread_count)
             .saturating_add(within);
         let mut add = |id| {
-            self.lines.push(Line { id, process, thread, used: false });
+            self.lines.push(Line { id, process, thread, used: false, last: origin.time });
             self.lines.len() as u32 - 1
         };
         if rank < self.world_size && within < self.thread_count && id <= i32::MAX as u64 {
@@ -90,14 +102,38 @@ impl Lines {
             return;
         }
         self.world_ranks.entry(membership.process).or_insert(membership.world_rank);
-        let host = Text::from_c_field(membership.host);
+        let host = Text::from_c_field(&membership.id[HOST_AT..]);
         if membership.kind == SELF_CREATE && host != "" {
             self.hosts.insert(membership.world_rank, host.to_str().into_owned());
         }
     }
 
-    /// Sets the line maps and the hosts.
-    pub fn describe(&self, metadata: &mut Metadata, report: &mut Report) {
+    fn world_rank(&self, process: Process) -> i32 {
+        self.world_ranks.get(&process).copied().unwrap_or(process.rank)
+    }
+
+    /// For each line by its number, the greatest time of its rank's records.
+    pub fn last_times(&self) -> Vec<f64> {
+        let mut by_rank = HashMap::<i32, f64>::default();
+        for line in &self.lines {
+            let last = by_rank.entry(self.world_rank(line.process)).or_insert(line.last);
+            *last = last.max(line.last);
+        }
+        self.lines.iter().map(|line| by_rank[&self.world_rank(line.process)]).collect()
+    }
+
+    /// Sets the line maps, the hosts, and where the data of each rank that `is_cut` ends.
+    pub fn describe(
+        &self,
+        metadata: &mut Metadata,
+        is_cut: &dyn Fn(i32) -> bool,
+        report: &mut Report,
+    ) {
+        for (line, last) in self.lines.iter().zip(self.last_times()) {
+            if line.used && is_cut(self.world_rank(line.process)) {
+                metadata.annotations.lines.entry(line.id).or_default().data_ends = Some(last);
+            }
+        }
         let used: BTreeMap<i32, &Line> =
             self.lines.iter().filter(|l| l.used).map(|l| (l.id, l)).collect();
         let threads = self.thread_count > 1 || used.values().any(|line| line.thread != 0);
@@ -110,9 +146,8 @@ impl Lines {
         );
         let mut guessed = 0;
         for (&id, &&Line { process, thread, .. }) in &used {
-            let known = self.world_ranks.get(&process).copied();
-            guessed += u64::from(known.is_none() && process.comm != WORLD);
-            let world_rank = known.unwrap_or(process.rank);
+            guessed += u64::from(process.comm != WORLD && !self.world_ranks.contains_key(&process));
+            let world_rank = self.world_rank(process);
             by_rank.paths.insert(id, [world_rank, thread][..1 + extra].to_vec());
             by_comm.paths.insert(id, [process.comm, process.rank, thread][..2 + extra].to_vec());
             if let Some(host) = self.hosts.get(&world_rank) {

@@ -1,9 +1,19 @@
-//! MPE's CLOG2 logs: their records, and pairing those into drawables.
+//! MPE's CLOG2 logs, and the older CLOG: their records, and pairing those into drawables.
 
 mod catalog;
 pub mod convert;
+mod known;
 mod lines;
+pub mod log;
+mod lookahead;
 mod messages;
+mod pairer;
 pub mod preamble;
+mod ranks;
 mod record;
 mod states;
+
+/// Whether a file that starts with these bytes is a log of some version.
+pub fn is_log(start: &[u8]) -> bool {
+    preamble::is_clog2(start) || record::is_clog(start)
+}

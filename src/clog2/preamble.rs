@@ -10,7 +10,7 @@ use nom::{IResult, Parser};
 use crate::trace::error::{Error, Result};
 use crate::trace::source::Source;
 
-pub const PREAMBLE_SIZE: u64 = 1024;
+const PREAMBLE_SIZE: u64 = 1024;
 const LARGEST_BLOCK: i32 = 1 << 28;
 
 /// Whether a file that starts with these bytes is CLOG2 of some version.
@@ -28,10 +28,11 @@ pub struct Reserved {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Preamble {
-    /// 44 for `CLOG-02.44`.
+    /// 44 for `CLOG-02.44`, and 0 for CLOG.
     pub version: u32,
     pub big_endian: bool,
     pub finalized: bool,
+    pub blocks_at: u64,
     pub block_size: usize,
     pub world_size: i32,
     pub thread_count: i32,
@@ -88,6 +89,22 @@ impl Fields<'_> {
 }
 
 impl Preamble {
+    /// What holds for every log of the CLOG format, which has no preamble.
+    pub fn of_clog() -> Self {
+        Self {
+            version: 0,
+            big_endian: true,
+            finalized: true,
+            blocks_at: 0,
+            block_size: 65_536,
+            world_size: i32::MAX,
+            thread_count: 1,
+            reserved: [(1, 180), (500, 30), (-10, 0), (5000, 0)]
+                .map(|(first_event, count)| Reserved { first_event, count }),
+            table_at: None,
+        }
+    }
+
     pub fn read(source: &Source) -> Result<Self> {
         if source.len() < PREAMBLE_SIZE {
             return Err(Error::damaged(
@@ -103,28 +120,35 @@ impl Preamble {
         let fields = Fields { file, words: words(bytes).map_or(Vec::new(), |(_, words)| words) };
         let digits =
             fields.words.first().and_then(|word| word.trim_ascii().strip_prefix(b"CLOG-02."));
-        let version = digits.and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
+        let version = digits
+            .and_then(|digits| str::from_utf8(digits).ok()?.parse().ok())
+            .filter(|&version| version >= 10);
         let version =
             version.ok_or_else(|| Error::damaged(file, 0, "the preamble has no CLOG2 version"))?;
-        let reserved = |start: &str, first, count: &str| -> Result<Reserved> {
+        // Until 02.40 the numbers of states were fixed, and until 02.30 the log did not count its ranks.
+        let reserved = |start: &str, first, count: &str, fixed| -> Result<Reserved> {
             let first_event = fields.number(start, Some(first), -(1 << 28)..=1 << 28)?;
-            Ok(Reserved { first_event, count: fields.number(count, Some(0), 0..=1 << 28)? })
+            Ok(Reserved { first_event, count: fields.number(count, Some(fixed), 0..=1 << 28)? })
         };
-        let old_world_size = fields.number("comm_world_size", None, 1..=i32::MAX).ok();
+        let old_world_size = fields
+            .number("comm_world_size", None, 1..=i32::MAX)
+            .ok()
+            .or((version < 30).then_some(i32::MAX));
         let table = |n| fields.word("commtable_fptr", n)?.0.parse::<u64>().ok();
         let table_at = || table(0)?.checked_mul(table(1)?)?.checked_add(table(2)?);
         Ok(Self {
             version,
             big_endian: fields.flag("is_big_endian", None)?,
             finalized: fields.flag("is_finalzed", Some(true))?,
+            blocks_at: PREAMBLE_SIZE,
             block_size: fields.number("block_size", None, 64..=LARGEST_BLOCK)? as usize,
             world_size: fields.number("max_comm_world_size", old_world_size, 1..=i32::MAX)?,
             thread_count: fields.number("max_thread_count", Some(1), 0..=i32::MAX)?.max(1),
             reserved: [
-                reserved("known_eventID_start", 0, "known_stateID_count")?,
-                reserved("user_eventID_start", 600, "user_stateID_count")?,
-                reserved("known_solo_eventID_start", -10, "known_solo_eventID_count")?,
-                reserved("user_solo_eventID_start", 5000, "user_solo_eventID_count")?,
+                reserved("known_eventID_start", 0, "known_stateID_count", 300)?,
+                reserved("user_eventID_start", 600, "user_stateID_count", 100)?,
+                reserved("known_solo_eventID_start", -10, "known_solo_eventID_count", 0)?,
+                reserved("user_solo_eventID_start", 5000, "user_solo_eventID_count", 0)?,
             ],
             table_at: table_at().filter(|&at| at > PREAMBLE_SIZE),
         })

@@ -1,25 +1,18 @@
-//! A log's blocks and the records in them.
+//! The records in one block of a log.
 
-use std::marker::PhantomData;
+use byteorder::{BigEndian, ByteOrder};
 
-use byteorder::{BigEndian, ByteOrder, LittleEndian};
-
-use super::preamble::{PREAMBLE_SIZE, Preamble};
 use crate::trace::drawable::MAX_TIME;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
+use crate::trace::error::Result;
 use crate::trace::text::Text;
 
-const HEAD_SIZE: usize = 24;
-/// The size of the body of each type of record.
-const BODY_SIZES: [usize; 12] = [0, 0, 112, 104, 40, 8, 40, 24, 16, 48, 48, 8];
-const TABLE_ENTRY_SIZE: u64 = 40;
-const READ_BYTES: usize = 128 << 10;
 const SEND: i32 = -101;
 const RECEIVE: i32 = -102;
 /// The event id that marks a record as void.
 const VOID: i32 = -1;
+/// The size of the body of each type of CLOG2 record.
+const BODY_SIZES: [usize; 12] = [0, 0, 112, 104, 40, 8, 40, 24, 16, 48, 48, 8];
+const CLOG_HEAD_SIZE: usize = 24;
 
 /// A process, as a communicator knows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,13 +55,13 @@ pub struct Membership<'a> {
     pub kind: i32,
     pub process: Process,
     pub world_rank: i32,
-    /// The host of the process that made the communicator.
-    pub host: &'a [u8],
+    /// The same on all its members. It ends with the host of the process that made it.
+    pub id: &'a [u8],
 }
 
 /// What a scan tells. Records of other types are skipped.
 pub trait Visitor {
-    fn define(&mut self, definition: Definition) -> Result<()>;
+    fn define(&mut self, definition: Definition);
     fn event(&mut self, _origin: Origin, _event: i32, _info: &[u8]) -> Result<()> {
         Ok(())
     }
@@ -76,6 +69,8 @@ pub trait Visitor {
         Ok(())
     }
     fn membership(&mut self, _membership: Membership<'_>) {}
+    /// The correction of the rank's clock from here on.
+    fn shift(&mut self, _seconds: f64) {}
     /// Whether the scan should stop.
     fn has_enough(&self) -> bool {
         false
@@ -83,155 +78,197 @@ pub trait Visitor {
 }
 
 impl Visitor for Vec<Definition> {
-    fn define(&mut self, definition: Definition) -> Result<()> {
+    fn define(&mut self, definition: Definition) {
         self.push(definition);
-        Ok(())
     }
 }
 
-/// An open log.
-#[derive(Debug, Clone)]
-pub struct Log {
-    pub source: Source,
-    pub preamble: Preamble,
+/// Why the scan of a block stopped. Offsets are within the block.
+#[derive(Debug, PartialEq)]
+pub enum Stop {
+    EndOfBlock,
+    EndOfLog(usize),
+    /// The bytes run out in the record here.
+    Cut(usize),
+    /// The record here makes no sense. The one at `next`, if that is known, may.
+    Bad {
+        at: usize,
+        what: String,
+        next: Option<usize>,
+    },
 }
 
-impl Log {
-    pub fn open(source: Source) -> Result<Self> {
-        let preamble = Preamble::read(&source)?;
-        Ok(Self { source, preamble })
-    }
-
-    /// Shows `visitor` every record up to the end-of-log record, which must be there.
-    pub fn scan(&self, visitor: &mut impl Visitor, progress: &Progress) -> Result<()> {
-        let size = self.preamble.block_size;
-        let end = self.preamble.table_at.unwrap_or(u64::MAX).min(self.source.len());
-        progress.expect(end - PREAMBLE_SIZE);
-        let (mut at, mut buffer) = (PREAMBLE_SIZE, Vec::new());
-        while at < end && !visitor.has_enough() {
-            buffer.resize((end - at).min((READ_BYTES.div_ceil(size) * size) as u64) as usize, 0);
-            self.source.read_at(at, &mut buffer)?;
-            progress.advance(buffer.len() as u64);
-            for bytes in buffer.chunks(size) {
-                let file = self.source.name();
-                let ended = match self.preamble.big_endian {
-                    true => {
-                        Block::<BigEndian> { file, at, bytes, order: PhantomData }.scan(visitor)?
-                    }
-                    false => Block::<LittleEndian> { file, at, bytes, order: PhantomData }
-                        .scan(visitor)?,
-                };
-                if ended {
-                    return self.check_length(at + size as u64);
-                }
-                at += bytes.len() as u64;
-            }
-        }
-        if visitor.has_enough() {
-            return Ok(());
-        }
-        Err(Error::damaged(self.source.name(), end, "the log stops without an end-of-log record"))
-    }
-
-    /// A finished log has all of its last block, and its communicator table after that.
-    fn check_length(&self, last_block_end: u64) -> Result<()> {
-        let len = self.source.len();
-        let mut needed = self.preamble.table_at.unwrap_or(last_block_end);
-        if self.preamble.table_at.is_some() && len > needed {
-            let read =
-                if self.preamble.big_endian { BigEndian::read_u32 } else { LittleEndian::read_u32 };
-            let count = self.source.bytes(needed, 4)?.get(..4).map_or(0, read);
-            needed += 4 + TABLE_ENTRY_SIZE * u64::from(count);
-        }
-        if len < needed {
-            return Err(Error::damaged(
-                self.source.name(),
-                len,
-                format!("the log should reach byte {needed}, but ends"),
-            ));
-        }
-        Ok(())
-    }
-
-    /// Every definition in the log, in order.
-    pub fn definitions(&self) -> Result<Vec<Definition>> {
-        let mut definitions = Vec::new();
-        self.scan(&mut definitions, &Progress::default())?;
-        Ok(definitions)
-    }
+/// One block, and its offset in the file.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub offset: u64,
+    pub bytes: &'a [u8],
 }
 
-struct Block<'a, B> {
-    file: &'a str,
-    at: u64,
-    bytes: &'a [u8],
-    order: PhantomData<B>,
+#[cold]
+fn unknown_type(at: usize, kind: i32) -> Stop {
+    Stop::Bad { at, what: format!("a record has the unknown type {kind}"), next: None }
 }
 
-impl<B: ByteOrder> Block<'_, B> {
-    #[cold]
-    fn damaged(&self, at: usize, what: impl Into<String>) -> Error {
-        Error::damaged(self.file, self.at + at as u64, what)
-    }
+#[cold]
+fn bad_time(at: usize, time: f64, next: usize) -> Stop {
+    Stop::Bad { at, what: format!("a record has the impossible time {time:?}"), next: Some(next) }
+}
 
-    /// Returns whether the log ends in this block.
+impl Block<'_> {
+    /// Scans CLOG2 from offset `at`. `EARLY` is for 02.10 and 02.20, which know no communicators.
     #[inline]
-    fn scan(&self, visitor: &mut impl Visitor) -> Result<bool> {
-        let mut at = 0;
+    pub fn scan<B: ByteOrder, const EARLY: bool>(
+        self,
+        mut at: usize,
+        visitor: &mut impl Visitor,
+    ) -> Result<Stop> {
+        let head_size = if EARLY { 16 } else { 24 };
         loop {
-            let cut = || self.damaged(at, "a record is cut off");
-            let (head, rest) = self.bytes[at..].split_first_chunk::<HEAD_SIZE>().ok_or_else(cut)?;
-            let kind = B::read_i32(&head[20..]);
-            let Some(&size) = BODY_SIZES.get(kind as usize) else {
-                return Err(self.damaged(at + 20, format!("a record has the unknown type {kind}")));
+            let Some((head, rest)) = self.bytes[at..].split_at_checked(head_size) else {
+                return Ok(Stop::Cut(at));
             };
-            let body = rest.get(..size).ok_or_else(cut)?;
-            let int = |n: usize| B::read_i32(&body[4 * n..]);
-            let origin = || {
-                let process =
-                    Process { comm: B::read_i32(&head[8..]), rank: B::read_i32(&head[12..]) };
-                let (time, thread) = (B::read_f64(head), B::read_i32(&head[16..]));
-                match time.abs() <= MAX_TIME {
-                    true => Ok(Origin { at: self.at + at as u64, time, process, thread }),
-                    false => {
-                        Err(self.damaged(at, format!("a record has the impossible time {time:?}")))
-                    }
-                }
+            let word = |n: usize| B::read_i32(&head[8 + 4 * n..]);
+            let kind = word(if EARLY { 0 } else { 3 });
+            let size = match BODY_SIZES.get(kind as usize) {
+                Some(_) if EARLY && kind == 9 => 16,
+                Some(&size) => size,
+                None => return Ok(unknown_type(at, kind)),
             };
+            let Some(body) = rest.get(..size) else {
+                return Ok(Stop::Cut(at));
+            };
+            let (int, next) = (|n: usize| B::read_i32(&body[4 * n..]), at + head_size + size);
+            let (comm, thread) = if EARLY { (0, 0) } else { (word(0), word(2)) };
+            let (time, process) = (B::read_f64(head), Process { comm, rank: word(1) });
+            let origin = Origin { at: self.offset + at as u64, time, process, thread };
             match kind {
-                5 | 6 if int(0) != VOID => visitor.event(origin()?, int(0), &body[8..])?,
-                7 if int(0) != VOID => {
-                    if !matches!(int(0), SEND | RECEIVE) {
-                        return Err(self
-                            .damaged(at + HEAD_SIZE, "a message is neither a send nor a receive"));
-                    }
-                    let peer = Process { comm: int(1), rank: int(2) };
+                5..=7 if int(0) == VOID => {}
+                5..=7 if time.is_nan() || time.abs() > MAX_TIME => {
+                    return Ok(bad_time(at, time, next));
+                }
+                5 | 6 => visitor.event(origin, int(0), &body[8..])?,
+                7 if matches!(int(0), SEND | RECEIVE) => {
+                    let (comm, tag) = if EARLY { (0, int(1)) } else { (int(1), int(3)) };
+                    let peer = Process { comm, rank: int(2) };
                     visitor.message(
-                        origin()?,
-                        Message { is_send: int(0) == SEND, peer, tag: int(3), size: int(4) },
+                        origin,
+                        Message { is_send: int(0) == SEND, peer, tag, size: int(4) },
                     )?;
                 }
-                0 | 1 => return Ok(kind == 0),
-                2 => visitor.define(definition(int(1), Some(int(2)), &body[16..]))?,
-                3 => visitor.define(definition(int(0), None, &body[8..]))?,
-                9 => {
+                7 => {
+                    return Ok(Stop::Bad {
+                        at,
+                        what: "a message is neither a send nor a receive".into(),
+                        next: Some(next),
+                    });
+                }
+                0 => return Ok(Stop::EndOfLog(at)),
+                1 => return Ok(Stop::EndOfBlock),
+                2 => visitor.define(definition(int(1), Some(int(2)), &body[16..], 32)),
+                3 => visitor.define(definition(int(0), None, &body[8..], 32)),
+                9 if !EARLY => {
                     let process = Process { comm: int(1), rank: int(2) };
                     visitor.membership(Membership {
                         kind: int(0),
                         process,
                         world_rank: int(3),
-                        host: &body[28..],
+                        id: &body[16..],
                     });
+                }
+                11 => match B::read_f64(body) {
+                    seconds if seconds.abs() <= MAX_TIME => visitor.shift(seconds),
+                    seconds => return Ok(bad_time(at, seconds, next)),
+                },
+                _ => {}
+            }
+            at = next;
+        }
+    }
+
+    /// Scans the CLOG that came before CLOG2, from offset `at`.
+    pub fn scan_clog(self, mut at: usize, visitor: &mut impl Visitor) -> Result<Stop> {
+        loop {
+            let Some(head) = self.bytes[at..].get(..CLOG_HEAD_SIZE) else {
+                return Ok(Stop::Cut(at));
+            };
+            let [kind, words, rank] = [8, 12, 16].map(|at| BigEndian::read_i32(&head[at..]));
+            // A record states its length, since the sizes of its texts changed over the years.
+            let least = match kind {
+                -1 => return Ok(Stop::EndOfBlock),
+                -2 => return Ok(Stop::EndOfLog(at)),
+                1..=8 => [5, 6, 6, 5, 4, 8, 4, 4][kind as usize - 1],
+                _ => return Ok(unknown_type(at, kind)),
+            };
+            if !(least..=32).contains(&words) {
+                return Ok(Stop::Bad {
+                    at,
+                    what: format!("a record has the impossible length {words}"),
+                    next: None,
+                });
+            }
+            let (time, next) = (BigEndian::read_f64(head), at + 8 * words as usize);
+            let Some(body) = self.bytes.get(at + CLOG_HEAD_SIZE..next) else {
+                return Ok(Stop::Cut(at));
+            };
+            if time.is_nan() || time.abs() > MAX_TIME {
+                return Ok(bad_time(at, time, next));
+            }
+            let int = |n: usize| BigEndian::read_i32(&body[4 * n..]);
+            let origin = Origin {
+                at: self.offset + at as u64,
+                time,
+                process: Process { comm: 0, rank },
+                thread: 0,
+            };
+            let message = |rank, tag, size| Message {
+                is_send: int(0) == SEND,
+                peer: Process { comm: 0, rank },
+                tag,
+                size,
+            };
+            match (kind, int(0)) {
+                (1, SEND | RECEIVE) => {
+                    let text = Text::from_c_field(&body[16..]).to_str().into_owned();
+                    let number = |n| {
+                        text.split_whitespace()
+                            .nth(n)
+                            .and_then(|word| word.parse().ok())
+                            .unwrap_or(0)
+                    };
+                    visitor.message(origin, message(int(1), number(0), number(1)))?;
+                }
+                (2, SEND | RECEIVE) => visitor.message(origin, message(int(2), int(1), int(4)))?,
+                // Void records, and constants.
+                (1, 0 | -201) => {}
+                (1, event) => visitor.event(origin, event, &[])?,
+                (5, event) => visitor.define(definition(
+                    event,
+                    None,
+                    &[&[0; 24], &body[8..]].concat(),
+                    body.len() - 8,
+                )),
+                (6, _) => {
+                    visitor.define(definition(int(1), Some(int(2)), &body[16..], body.len() - 40))
                 }
                 _ => {}
             }
-            at += HEAD_SIZE + size;
+            at = next;
         }
     }
 }
 
-fn definition(event: i32, end_event: Option<i32>, texts: &[u8]) -> Definition {
-    let [color, name, format] =
-        [&texts[..24], &texts[24..56], &texts[56..]].map(Text::from_c_field);
+/// Whether these first bytes are CLOG's. It has no mark, so they must be records that make sense.
+pub fn is_clog(start: &[u8]) -> bool {
+    let stop =
+        Block { offset: 0, bytes: &start[..start.len().min(512)] }.scan_clog(0, &mut Vec::new());
+    let starts_with_content = start.get(8..12).is_some_and(|kind| BigEndian::read_i32(kind) > 0);
+    starts_with_content && !matches!(stop, Ok(Stop::Bad { at: ..128, .. } | Stop::Cut(0)) | Err(_))
+}
+
+fn definition(event: i32, end_event: Option<i32>, texts: &[u8], name_size: usize) -> Definition {
+    let (color, rest) = texts.split_at(24);
+    let (name, format) = rest.split_at(name_size);
+    let [color, name, format] = [color, name, format].map(Text::from_c_field);
     Definition { event, end_event, color, name, format }
 }

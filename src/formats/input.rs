@@ -27,8 +27,8 @@ pub fn display_name(path: &Path) -> String {
 }
 
 /// Opens a seekable file in place, and copies anything else to a temporary one. What is of no known
-/// kind is refused before the copy.
-pub fn open(path: &Path, resources: &Resources) -> Result<(Kind, Source)> {
+/// kind is refused before the copy. With `salvage`, compressed data ends where its damage begins.
+pub fn open(path: &Path, resources: &Resources, salvage: bool) -> Result<(Kind, Source)> {
     let name = display_name(path);
     let file = if path == "-" {
         io::stdin().as_fd().try_clone_to_owned().map(File::from)
@@ -45,9 +45,12 @@ pub fn open(path: &Path, resources: &Resources) -> Result<(Kind, Source)> {
         file.metadata().in_file(&name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
     let start = sniff(&name, &mut file)?;
     match Kind::of(&start) {
+        Some(kind) if in_place && path != "-" => {
+            Ok((kind, Source::new(&name, file)?.found_at(path)))
+        }
         Some(kind) if in_place => Ok((kind, Source::new(&name, file)?)),
         Some(kind) => Ok((kind, Source::spool(&name, &mut start.chain(file), resources)?)),
-        None => unpack(&name, start, Box::new(file), resources),
+        None => unpack(&name, start, Box::new(file), resources, salvage),
     }
 }
 
@@ -65,6 +68,7 @@ fn unpack(
     mut start: Vec<u8>,
     mut rest: Box<dyn Read>,
     resources: &Resources,
+    salvage: bool,
 ) -> Result<(Kind, Source)> {
     let failure = Rc::new(Cell::new(None));
     let explain = |error: Error| failure.take().unwrap_or(error);
@@ -80,8 +84,13 @@ fn unpack(
             true => Box::new(MultiGzDecoder::new(packed)),
             false => Box::new(Zstd { packed: BufReader::new(packed), frame: FrameDecoder::new() }),
         };
-        rest =
-            Box::new(Unpacking { name: name.to_owned(), inner, at: 0, failure: failure.clone() });
+        rest = Box::new(Unpacking {
+            name: name.to_owned(),
+            inner,
+            salvage,
+            at: 0,
+            failure: failure.clone(),
+        });
         start = sniff(name, &mut rest).map_err(explain)?;
         if let Some(kind) = Kind::of(&start) {
             return Ok((
@@ -101,15 +110,21 @@ fn unpack(
 struct Unpacking {
     name: String,
     inner: Box<dyn Read>,
+    salvage: bool,
     at: u64,
     failure: Rc<Cell<Option<Error>>>,
 }
 
 impl Read for Unpacking {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let size = self.inner.read(buffer).inspect_err(|cause| {
+        let read = self.inner.read(buffer);
+        if read.is_err() && self.salvage {
+            self.inner = Box::new(io::empty());
+            return Ok(0);
+        }
+        let size = read.inspect_err(|cause| {
             let what = format!("decompression fails ({cause}), and the data stops");
-            self.failure.set(Some(Error::damaged(&self.name, self.at, what)));
+            self.failure.set(Some(Error::salvageable(&self.name, self.at, what)));
         })?;
         self.at += size as u64;
         Ok(size)

@@ -2,30 +2,27 @@
 
 mod input;
 pub mod print;
+mod rank_files;
 
 use std::path::Path;
-use std::sync::Arc;
-
-pub use input::display_name;
 
 use crate::clog2::convert::ConvertOptions;
-use crate::clog2::{self, preamble::is_clog2};
-use crate::slog2::header::is_slog2;
+use crate::clog2::{self, is_log, log::Log};
+use crate::slog2::header::{Header, VERSION, is_slog2};
 use crate::slog2::reader::Reader;
-use crate::slog2::writer::{TreeOptions, Writer};
-use crate::trace::batch::Order;
-use crate::trace::error::{InFile, Result};
+use crate::slog2::salvage::salvage;
+use crate::slog2::writer::Writer;
+use crate::trace::error::Result;
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
-
-/// Past this many inputs, the rest share one temporary file instead of keeping a descriptor each.
-const MOST_OPEN_FILES: usize = 200;
+pub use input::display_name;
 
 /// The formats that the first bytes of a file can reveal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Slog2,
+    /// Or the older CLOG.
     Clog2,
 }
 
@@ -36,7 +33,7 @@ impl Kind {
     fn of(start: &[u8]) -> Option<Self> {
         if is_slog2(start) {
             Some(Self::Slog2)
-        } else if is_clog2(start) {
+        } else if is_log(start) {
             Some(Self::Clog2)
         } else {
             None
@@ -46,61 +43,53 @@ impl Kind {
 
 /// Opens a trace, whose format it tells by content. `-` is standard input.
 ///
-/// What is not SLOG2 is converted to a temporary file first; [`Reader::report`] tells how that went.
+/// What is not current SLOG2 is converted to a temporary file first, and [`Reader::report`] tells
+/// how that went.
 pub fn open(path: impl AsRef<Path>, resources: &Resources) -> Result<Reader> {
-    let (kind, source) = input::open(path.as_ref(), resources)?;
-    if kind == Kind::Slog2 {
+    open_with(path.as_ref(), resources, &ConvertOptions::default())
+}
+
+/// [`open`], with a say in the conversion.
+pub fn open_with(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Reader> {
+    let name = display_name(path);
+    if path.is_dir() {
+        return Reader::through(&name, resources, |writer| convert(&[path], writer, options));
+    }
+    let (kind, source) = input::open(path, resources, options.salvage)?;
+    if kind == Kind::Slog2 && !options.salvage && Header::read(&source)?.version == VERSION {
         return Reader::new(source, resources);
     }
-    let (name, temp_name) = (source.name().to_owned(), resources.temp_name());
-    let file = resources.temp_file()?;
-    let writer = Writer::new(
-        file.try_clone().in_file(&temp_name)?,
-        &temp_name,
-        &TreeOptions::default(),
-        resources,
-    )?;
-    let report = import(kind, source, writer, &ConvertOptions::default())?;
-    let mut reader = Reader::new(Source::new(&name, file)?, resources)?;
-    reader.report = report;
-    Ok(reader)
+    Reader::through(&name, resources, |writer| import(kind, source, writer, options))
 }
 
-/// Opens any number of traces on a bounded number of file descriptors.
-pub fn open_all(paths: &[impl AsRef<Path>], resources: &Resources) -> Result<Vec<Reader>> {
-    let (mut readers, mut shelf) = (Vec::new(), None);
-    for path in paths {
-        let mut reader = open(path, resources)?;
-        if readers.len() >= MOST_OPEN_FILES {
-            let shelf = match &shelf {
-                Some(shelf) => shelf,
-                None => shelf.insert(Arc::new(resources.temp_file()?)),
-            };
-            Arc::make_mut(&mut reader.nodes).source.shelve(shelf, resources)?;
-        }
-        readers.push(reader);
-    }
-    Ok(readers)
-}
-
-/// Writes the trace at `path`, of any format that [`open`] reads, as SLOG2.
-pub fn convert(path: impl AsRef<Path>, writer: Writer, options: &ConvertOptions) -> Result<Report> {
-    let (kind, source) = input::open(path.as_ref(), writer.resources())?;
-    import(kind, source, writer, options)
-}
-
-fn import(
-    kind: Kind,
-    source: Source,
-    mut writer: Writer,
+/// Writes a trace of any format that [`open`] reads as SLOG2. Several paths are the CLOG2 files
+/// that the ranks of one run left.
+pub fn convert(
+    paths: &[impl AsRef<Path>],
+    writer: Writer,
     options: &ConvertOptions,
 ) -> Result<Report> {
+    match paths {
+        [path] if !path.as_ref().is_dir() => {
+            let (kind, source) = input::open(path.as_ref(), writer.resources(), options.salvage)?;
+            import(kind, source, writer, options)
+        }
+        _ => {
+            let (logs, report) = rank_files::gather(paths, writer.resources(), options.salvage)?;
+            Ok(report.and(clog2::convert::convert(&logs, writer, options)?))
+        }
+    }
+}
+
+fn import(kind: Kind, source: Source, writer: Writer, options: &ConvertOptions) -> Result<Report> {
     match kind {
-        Kind::Clog2 => clog2::convert::convert(source, writer, options),
+        Kind::Clog2 => {
+            clog2::convert::convert(&[Log::open(source, options.salvage)?], writer, options)
+        }
+        Kind::Slog2 if options.salvage => salvage(source, writer),
         Kind::Slog2 => {
             let reader = Reader::new(source, writer.resources())?;
-            reader.drawables(Order::End).for_each(|drawable| writer.push(drawable))?;
-            Ok(reader.report().clone().and(writer.finish(reader.metadata().clone())?))
+            Ok(reader.report().clone().and(reader.copy_to(writer, reader.metadata().clone())?))
         }
     }
 }

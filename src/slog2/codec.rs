@@ -37,7 +37,7 @@ impl<'a> Decoder<'a> {
 
     /// An error about the field of `size` bytes that was just read.
     pub fn wrong(&self, size: usize, what: &str) -> Error {
-        Error::damaged(
+        Error::salvageable(
             self.file,
             self.base + (self.at - size) as u64,
             format!("{} {what}", self.part),

@@ -54,7 +54,7 @@ impl Block {
             return Ok(self);
         }
         let what = format!("{part} should reach byte {}, but the file ends", self.end());
-        Err(Error::damaged(source.name(), source.len(), what))
+        Err(Error::salvageable(source.name(), source.len(), what))
     }
 
     /// Reads the block and hands it to `decode`.
@@ -152,8 +152,15 @@ impl Header {
     pub fn read(source: &Source) -> Result<Self> {
         let whole = Block { offset: 0, size: HEADER_SIZE as u32 };
         whole.read(source, "the header", |input| {
+            let version = input.text()?.to_string();
+            if !("SLOG 2.0.0"..=VERSION).contains(&&version[..]) {
+                return Err(Error::input(
+                    source.name(),
+                    format!("this is {version}; expected SLOG 2.0.0 to {VERSION}"),
+                ));
+            }
             Ok(Self {
-                version: input.text()?.to_string(),
+                version,
                 fan_out: input.i16()?,
                 leaf_size: input.i32()?,
                 root_depth: input.i16()?,

@@ -9,6 +9,7 @@ mod nesting;
 pub mod node;
 mod preview;
 pub mod reader;
+pub mod salvage;
 pub mod tables;
 mod tree;
 pub mod unpack;

@@ -44,9 +44,9 @@ pub struct NodeReader {
 }
 
 /// A place in a node, and what is wrong there.
-type Fault = (usize, &'static str);
+pub type Fault = (usize, &'static str);
 
-const CUT: &str = "ends in the middle of a drawable";
+pub const CUT: &str = "ends in the middle of a drawable";
 
 impl NodeReader {
     /// Fills `batch` with the node's bytes, and with rows in the file's order, keyed for `order`.
@@ -55,7 +55,7 @@ impl NodeReader {
         batch.bytes.resize(head.block.size as usize, 0);
         self.source.read_at(head.block.offset, &mut batch.bytes)?;
         self.scan(head.block.offset, order, batch).map_err(|(at, what)| {
-            Error::damaged(
+            Error::salvageable(
                 self.source.name(),
                 head.block.offset + at as u64,
                 format!("{head} {what}"),
@@ -126,7 +126,7 @@ impl NodeReader {
         }
         let topology = self.topologies.get(category).unwrap_or(match count {
             1 => Topology::Event,
-            _ if nestable => Topology::State,
+            _ if nestable && vertices[8..12] == vertices[vertices.len() - 4..] => Topology::State,
             _ => Topology::Arrow,
         });
         Ok((topology, body + vertices.len()))

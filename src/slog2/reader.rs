@@ -3,14 +3,17 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::codec::Decoder;
 use super::cursor::Drawables;
 use super::header::{Block, Head, Header, VERSION};
 use super::node::NodeReader;
 use super::tables::{decode_category, decode_line_map, is_preview};
+use super::writer::{TreeOptions, Writer};
 use crate::trace::annotations::Annotations;
 use crate::trace::batch::Order;
 use crate::trace::category::Category;
-use crate::trace::error::{Error, Result};
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::line_map::LineMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::report::Report;
@@ -36,19 +39,11 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads everything but the nodes of a SLOG 2.0.6 file.
+    /// Reads everything but the nodes. The drawables of all versions have one form.
     pub(crate) fn new(source: Source, resources: &Resources) -> Result<Self> {
         let header = Header::read(&source)?;
-        if header.version != VERSION {
-            let what = format!("this is {}, and only {VERSION} can be read", header.version);
-            return Err(Error::input(source.name(), what));
-        }
-        let table = header
-            .categories
-            .read(&source, "the category table", |input| input.list(decode_category))?;
-        let line_maps = header
-            .line_maps
-            .read(&source, "the list of line maps", |input| input.list(decode_line_map))?;
+        let (table, line_maps) =
+            (read_categories(&source, &header)?, read_line_maps(&source, &header)?);
         let directory = read_directory(&source, header.directory)?;
         let mut report = Report::default();
         let annotations = read_annotations(&source, header.annotations, &mut report)?;
@@ -63,6 +58,24 @@ impl Reader {
             report,
             metadata: Metadata { categories, line_maps, annotations },
         })
+    }
+
+    /// Has `work` write a temporary trace, and opens that under `name`, with the report of the work.
+    pub(crate) fn through(
+        name: &str,
+        resources: &Resources,
+        work: impl FnOnce(Writer) -> Result<Report>,
+    ) -> Result<Self> {
+        let (file, temp_name) = (resources.temp_file()?, resources.temp_name());
+        let copy = file.try_clone().in_file(&temp_name)?;
+        let report = work(Writer::new(copy, &temp_name, &TreeOptions::default(), resources)?)?;
+        Ok(Self { report, ..Self::new(Source::new(name, file)?, resources)? })
+    }
+
+    /// Writes every drawable as it is, and then `metadata`.
+    pub(crate) fn copy_to(&self, mut writer: Writer, metadata: Metadata) -> Result<Report> {
+        self.drawables(Order::End).for_each(|drawable| writer.push(drawable))?;
+        writer.finish(metadata)
     }
 
     /// The name that messages give the file.
@@ -124,7 +137,19 @@ impl Reader {
     }
 }
 
-fn read_directory(source: &Source, block: Block) -> Result<Vec<Head>> {
+pub fn read_categories(source: &Source, header: &Header) -> Result<Vec<Category>> {
+    let category = |input: &mut Decoder<'_>| decode_category(input, header.version == VERSION);
+    header.categories.read(source, "the category table", |input| input.list(category))
+}
+
+pub fn read_line_maps(source: &Source, header: &Header) -> Result<Vec<LineMap>> {
+    if header.line_maps.size == 0 {
+        return Ok(Vec::new());
+    }
+    header.line_maps.read(source, "the list of line maps", |input| input.list(decode_line_map))
+}
+
+pub fn read_directory(source: &Source, block: Block) -> Result<Vec<Head>> {
     let heads = block.read(source, "the directory", |input| input.list(Head::decode_entry))?;
     let mut blocks =
         heads.iter().map(|head| head.block.within(source, head)).collect::<Result<Vec<_>>>()?;
@@ -134,10 +159,10 @@ fn read_directory(source: &Source, block: Block) -> Result<Vec<Head>> {
         false if heads.is_empty() => "the directory lists no node",
         false => return Ok(heads),
     };
-    Err(Error::damaged(source.name(), block.offset, fault))
+    Err(Error::salvageable(source.name(), block.offset, fault))
 }
 
-fn read_annotations(source: &Source, block: Block, report: &mut Report) -> Result<Annotations> {
+pub fn read_annotations(source: &Source, block: Block, report: &mut Report) -> Result<Annotations> {
     if block.size == 0 {
         return Ok(Annotations::default());
     }
@@ -152,7 +177,7 @@ fn read_annotations(source: &Source, block: Block, report: &mut Report) -> Resul
         }
         serde_json::from_slice(json).map_err(|error| {
             let at = block.offset + error.column().saturating_sub(1) as u64;
-            Error::damaged(source.name(), at, "the annotations block is not the JSON expected")
+            Error::salvageable(source.name(), at, "the annotations block is not the JSON expected")
         })
     })
 }

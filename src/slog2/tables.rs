@@ -37,7 +37,8 @@ pub fn decode_topology(input: &mut Decoder<'_>) -> Result<Topology> {
     }
 }
 
-pub fn decode_category(input: &mut Decoder<'_>) -> Result<Category> {
+/// Before SLOG 2.0.6 a category has no totals.
+pub fn decode_category(input: &mut Decoder<'_>, has_totals: bool) -> Result<Category> {
     Ok(Category {
         index: input.i32()?,
         name: input.text()?,
@@ -50,10 +51,13 @@ pub fn decode_category(input: &mut Decoder<'_>) -> Result<Category> {
             codes: input.short_list(Decoder::u8)?,
         },
         methods: input.short_list(Decoder::i32)?,
-        totals: Totals {
-            inclusive_ratio: input.f32()?,
-            exclusive_ratio: input.f32()?,
-            count: input.i64()?,
+        totals: match has_totals {
+            true => Totals {
+                inclusive_ratio: input.f32()?,
+                exclusive_ratio: input.f32()?,
+                count: input.i64()?,
+            },
+            false => Totals::default(),
         },
     })
 }
@@ -98,7 +102,7 @@ mod tests {
     fn a_category_byte_by_byte() {
         let bytes = b"\0\0\0\x07\0\x03Job\0\0\0\x01\xff\xff\0\0\x01\x01\
             \0\x02\0\x04jid=\0\0\0\x01d\0\0\x3f\x80\0\0\0\0\0\0\0\0\0\0\0\0\0\x09";
-        let category = decode_category(&mut Decoder::new("f", "t", 0, bytes)).unwrap();
+        let category = decode_category(&mut Decoder::new("f", "t", 0, bytes), true).unwrap();
         assert_eq!((category.index, category.topology), (7, Topology::State));
         assert_eq!(category.format, Format::new("jid=%d"));
         assert_eq!((category.totals.inclusive_ratio, category.totals.count), (1.0, 9));

@@ -18,7 +18,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file is cut short or corrupt.
-    #[error("{file}: {what} at byte {at}: the file is cut short or damaged; get a whole copy")]
+    #[error("{file}: {what} at byte {at}: the file is cut short or damaged; {advice}")]
     Damaged {
         /// The file, as the user named it.
         file: String,
@@ -26,6 +26,8 @@ pub enum Error {
         at: u64,
         /// What is wrong there.
         what: String,
+        /// What to do.
+        advice: &'static str,
     },
     /// An input cannot serve: it is foreign, lacks what was asked for, or is past a limit.
     #[error("{file}: {what}")]
@@ -56,7 +58,13 @@ impl Error {
 
     pub(crate) fn damaged(file: &str, at: u64, what: impl Into<String>) -> Self {
         let (file, what) = (file.to_owned(), what.into());
-        Self::Damaged { file, at, what }
+        Self::Damaged { file, at, what, advice: "get a whole copy" }
+    }
+
+    /// Damage in a format that `--salvage` works on.
+    pub(crate) fn salvageable(file: &str, at: u64, what: impl Into<String>) -> Self {
+        let (file, what) = (file.to_owned(), what.into());
+        Self::Damaged { file, at, what, advice: "--salvage keeps what is whole" }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::error::{InFile, Result};
@@ -12,7 +13,10 @@ use super::resources::Resources;
 #[derive(Debug, Clone)]
 pub struct Source {
     name: String,
-    file: Arc<File>,
+    /// `None` while it is parked, and is opened anew for each read.
+    file: Option<Arc<File>>,
+    /// Where it can be opened again.
+    path: Option<PathBuf>,
     base: u64,
     len: u64,
 }
@@ -21,8 +25,22 @@ impl Source {
     /// All of `file`.
     pub fn new(name: &str, file: File) -> Result<Self> {
         let len = file.metadata().in_file(name)?.len();
-        let (name, file, base) = (name.to_owned(), Arc::new(file), 0);
-        Ok(Self { name, file, base, len })
+        let (name, file, base) = (name.to_owned(), Some(Arc::new(file)), 0);
+        Ok(Self { name, file, path: None, base, len })
+    }
+
+    /// Notes that the file can be opened again at `path`.
+    pub fn found_at(self, path: &Path) -> Self {
+        Self { path: Some(path.to_owned()), ..self }
+    }
+
+    fn file(&self) -> Result<Arc<File>> {
+        let reopen = || {
+            File::open(self.path.as_deref().unwrap_or(Path::new("")))
+                .map(Arc::new)
+                .in_file(&self.name)
+        };
+        self.file.clone().map_or_else(reopen, Ok)
     }
 
     /// A temporary copy of `stream`.
@@ -43,7 +61,7 @@ impl Source {
 
     /// Fills `buffer` from offset `at`.
     pub fn read_at(&self, at: u64, buffer: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(buffer, self.base + at).in_file(&self.name)
+        self.file()?.read_exact_at(buffer, self.base + at).in_file(&self.name)
     }
 
     /// Up to `most` bytes from offset `at`.
@@ -54,19 +72,46 @@ impl Source {
     }
 
     /// The bytes from the start, as a stream.
-    pub fn stream(&self) -> Result<io::Take<&File>> {
-        let mut file = &*self.file;
+    pub fn stream(&self) -> Result<io::Take<File>> {
+        let mut file = self.file()?.try_clone().in_file(&self.name)?;
         file.seek(SeekFrom::Start(self.base)).in_file(&self.name)?;
         Ok(file.take(self.len))
     }
+}
 
-    /// Copies the bytes to the end of `shelf` and lets go of their own file, so that any number of
-    /// sources can stay open on one descriptor.
-    pub fn shelve(&mut self, shelf: &Arc<File>, resources: &Resources) -> Result<()> {
-        let name = resources.temp_name();
+/// Keeps any number of sources usable on a bounded number of file descriptors.
+pub struct Parking<'a> {
+    resources: &'a Resources,
+    count: usize,
+    /// One temporary file for the bytes of all that cannot be opened again.
+    shelf: Option<Arc<File>>,
+}
+
+impl<'a> Parking<'a> {
+    /// This many sources keep their own descriptors.
+    const KEPT_OPEN: usize = 100;
+
+    pub fn new(resources: &'a Resources) -> Self {
+        Self { resources, count: 0, shelf: None }
+    }
+
+    pub fn admit(&mut self, source: &mut Source) -> Result<()> {
+        self.count += 1;
+        if self.count <= Self::KEPT_OPEN {
+            return Ok(());
+        }
+        if source.path.is_some() {
+            source.file = None;
+            return Ok(());
+        }
+        let shelf = match &mut self.shelf {
+            Some(shelf) => shelf,
+            none => none.insert(Arc::new(self.resources.temp_file()?)),
+        };
+        let name = self.resources.temp_name();
         let base = (&**shelf).seek(SeekFrom::End(0)).in_file(&name)?;
-        io::copy(&mut self.stream()?, &mut &**shelf).in_file(&name)?;
-        (self.file, self.base) = (shelf.clone(), base);
+        io::copy(&mut source.stream()?, &mut &**shelf).in_file(&name)?;
+        (source.file, source.base) = (Some(shelf.clone()), base);
         Ok(())
     }
 }

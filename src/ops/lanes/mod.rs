@@ -59,8 +59,7 @@ pub fn lanes(reader: &Reader, mut writer: Writer, options: &LaneOptions) -> Resu
             "no-composites",
             format!("the trace has no composites, so nothing was moved: {advice}"),
         );
-        reader.drawables(Order::End).for_each(|drawable| writer.push(drawable))?;
-        return Ok(report.and(writer.finish(reader.metadata().clone())?));
+        return Ok(report.and(reader.copy_to(writer, reader.metadata().clone())?));
     }
     numbering.assign(&mut metadata);
     let (mut placer, mut builder) =

@@ -1,0 +1,157 @@
+//! One log file: walking its blocks, and what to do where it is damaged.
+
+use byteorder::{BigEndian, ByteOrder, LittleEndian};
+
+use super::preamble::{Preamble, is_clog2};
+use super::record::{Block, Stop, Visitor};
+use crate::trace::error::{Error, Result};
+use crate::trace::resources::Progress;
+use crate::trace::source::Source;
+
+const READ_BYTES: usize = 128 << 10;
+const TABLE_ENTRY_SIZE: u64 = 40;
+
+#[derive(Debug, Clone)]
+pub struct Log {
+    pub source: Source,
+    pub preamble: Preamble,
+    salvage: bool,
+}
+
+/// What a scan could not read.
+#[derive(Debug, Default)]
+pub struct Losses {
+    /// The file has no end-of-log record.
+    pub stops_early: bool,
+    /// Damaged places that were skipped, and the bytes in them.
+    pub places: u64,
+    pub bytes: u64,
+    /// The first of them.
+    pub first: Option<String>,
+}
+
+impl Losses {
+    pub fn any(&self) -> bool {
+        self.stops_early || self.places > 0
+    }
+}
+
+impl Log {
+    /// With `salvage`, damage is skipped and counted instead of being an error.
+    pub fn open(source: Source, salvage: bool) -> Result<Self> {
+        let preamble = if is_clog2(&source.bytes(0, 16)?) {
+            Preamble::read(&source)?
+        } else {
+            Preamble::of_clog()
+        };
+        Ok(Self { source, preamble, salvage })
+    }
+
+    /// Where the blocks end.
+    pub fn end(&self) -> u64 {
+        self.preamble.table_at.unwrap_or(u64::MAX).min(self.source.len())
+    }
+
+    /// Shows `visitor` every record. Only a rank's own file may stop without an end-of-log record.
+    pub fn scan(&self, visitor: &mut impl Visitor, progress: &Progress) -> Result<Losses> {
+        let (size, end) = (self.preamble.block_size, self.end());
+        let (mut offset, mut buffer) = (self.preamble.blocks_at, Vec::new());
+        let mut losses = Losses { stops_early: true, ..Losses::default() };
+        while offset < end && losses.stops_early {
+            if visitor.has_enough() {
+                return Ok(losses);
+            }
+            buffer
+                .resize((end - offset).min((READ_BYTES.div_ceil(size) * size) as u64) as usize, 0);
+            self.source.read_at(offset, &mut buffer)?;
+            progress.advance(buffer.len() as u64);
+            for bytes in buffer.chunks(size) {
+                if losses.stops_early {
+                    self.scan_block(Block { offset, bytes }, visitor, &mut losses)?;
+                    offset += size as u64;
+                }
+            }
+        }
+        if self.preamble.finalized && !self.salvage {
+            self.check_whole(offset, &losses)?;
+        }
+        Ok(losses)
+    }
+
+    fn scan_block(
+        &self,
+        block: Block<'_>,
+        visitor: &mut impl Visitor,
+        losses: &mut Losses,
+    ) -> Result<()> {
+        let Preamble { version, big_endian, finalized, block_size, .. } = self.preamble;
+        let is_last = block.offset + 2 * block_size as u64 > self.end();
+        let mut from = 0;
+        loop {
+            let stop = match (version, big_endian) {
+                (30.., true) => block.scan::<BigEndian, false>(from, visitor),
+                (30.., false) => block.scan::<LittleEndian, false>(from, visitor),
+                (1.., true) => block.scan::<BigEndian, true>(from, visitor),
+                (1.., false) => block.scan::<LittleEndian, true>(from, visitor),
+                (0, _) => block.scan_clog(from, visitor),
+            };
+            let (at, what, next) = match stop? {
+                Stop::EndOfBlock => return Ok(()),
+                Stop::Cut(_) if block.bytes.len() < block_size => return Ok(()),
+                // A crash can leave zeros where a block was to go, and zeros read as the end of a log.
+                Stop::EndOfLog(at)
+                    if !finalized && block.bytes[at..].iter().all(|&byte| byte == 0) =>
+                {
+                    return Ok(());
+                }
+                Stop::EndOfLog(_) if is_last => {
+                    losses.stops_early = false;
+                    return Ok(());
+                }
+                Stop::EndOfLog(at) => {
+                    (at, "more blocks follow an end-of-log record".to_owned(), None)
+                }
+                Stop::Cut(at) => (at, "a record passes the end of its block".to_owned(), None),
+                Stop::Bad { at, what, next } => (at, what, next),
+            };
+            let place = block.offset + at as u64;
+            if !self.salvage {
+                return Err(Error::salvageable(self.source.name(), place, what));
+            }
+            losses.places += 1;
+            losses.bytes += (next.unwrap_or(block.bytes.len()) - at) as u64;
+            losses.first.get_or_insert_with(|| format!("{what} at byte {place}"));
+            match next {
+                Some(next) => from = next,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    /// A finished log has an end-of-log record, all of that block, and its communicator table.
+    fn check_whole(&self, blocks_end: u64, losses: &Losses) -> Result<()> {
+        let (name, len) = (self.source.name(), self.source.len());
+        if losses.stops_early {
+            return Err(Error::salvageable(
+                name,
+                self.end(),
+                "the log stops without an end-of-log record",
+            ));
+        }
+        let mut needed = self.preamble.table_at.unwrap_or(blocks_end);
+        if self.preamble.table_at.is_some() && len > needed {
+            let read =
+                if self.preamble.big_endian { BigEndian::read_u32 } else { LittleEndian::read_u32 };
+            let count = self.source.bytes(needed, 4)?.get(..4).map_or(0, read);
+            needed += 4 + TABLE_ENTRY_SIZE * u64::from(count);
+        }
+        if len < needed {
+            return Err(Error::salvageable(
+                name,
+                len,
+                format!("the log should reach byte {needed}, but ends"),
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,256 @@
+//! Turning a log's records into drawables.
+
+use std::collections::BTreeMap;
+
+use super::catalog::{Catalog, MESSAGE, Part};
+use super::convert::{ConvertOptions, Unfinished};
+use super::lines::{Lines, Slot};
+use super::log::Log;
+use super::lookahead::Lookahead;
+use super::messages::{Matched, Messages};
+use super::preamble::Preamble;
+use super::record::{Definition, Membership, Message, Origin, Visitor};
+use super::states::{Open, States};
+use crate::slog2::writer::Writer;
+use crate::trace::category::{Category, Topology};
+use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::error::Result;
+use crate::trace::int_map::IntMap;
+use crate::trace::metadata::Metadata;
+use crate::trace::names::Finder;
+use crate::trace::report::{Report, a_few};
+
+/// How the records came to an end.
+pub struct Ending<'a> {
+    /// MPE did not get to finish the log, or it was damaged since.
+    pub abrupt: bool,
+    /// Whether a world rank's last records are lost.
+    pub is_cut: &'a dyn Fn(i32) -> bool,
+}
+
+/// Where finished drawables go.
+struct Output<'a> {
+    writer: &'a mut Writer,
+    builder: Builder,
+    lines: Lines,
+    seen: IntMap<()>,
+    used: BTreeMap<i32, Topology>,
+}
+
+impl Output<'_> {
+    #[inline]
+    fn mark_used(&mut self, category: i32, topology: Topology) {
+        self.seen.get_or_insert_with(category, || _ = self.used.insert(category, topology));
+    }
+
+    #[inline]
+    fn arrow(&mut self, Matched { send, receive, tag }: Matched) -> Result<()> {
+        self.mark_used(MESSAGE, Topology::Arrow);
+        let [from, to] = [send, receive].map(|end| {
+            self.lines.mark_used(end.slot);
+            Vertex::new(end.time, end.slot.id)
+        });
+        let info = [tag, send.size].map(i32::to_be_bytes);
+        // Equal arrows do not nest. Their order depends on them alone, not on when they were matched.
+        let order = u64::from(from.line as u32) << 31
+            ^ u64::from(to.line as u32)
+            ^ u64::from(tag as u32) << 16;
+        self.writer.push(self.builder.opened(order).arrow(
+            MESSAGE,
+            from,
+            to,
+            info.as_flattened(),
+        )?)
+    }
+}
+
+pub struct Pairer<'a> {
+    name: &'a str,
+    options: &'a ConvertOptions,
+    catalog: Catalog,
+    defined_ahead: bool,
+    lookahead: Lookahead<'a>,
+    states: States,
+    messages: Messages,
+    output: Output<'a>,
+    lone_ends: BTreeMap<i32, u64>,
+    backward: u64,
+}
+
+impl Visitor for Pairer<'_> {
+    fn define(&mut self, definition: Definition) {
+        if !self.defined_ahead {
+            self.catalog.define(definition);
+        }
+    }
+
+    #[inline(always)]
+    fn event(&mut self, origin: Origin, event: i32, info: &[u8]) -> Result<()> {
+        let (role, output) = (self.catalog.role(event), &mut self.output);
+        let (category, slot) = (role.category, output.lines.slot(&origin));
+        match role.part {
+            Part::Start => {
+                if !info.is_empty() {
+                    self.lookahead.note_start(category, event);
+                }
+                self.states.start(
+                    slot,
+                    Open::new(category, origin.time, origin.at, info),
+                    &mut self.lookahead,
+                )
+            }
+            Part::End => {
+                let Some(open) = self.states.end(slot, category, info, &mut self.lookahead)? else {
+                    *self.lone_ends.entry(category).or_default() += 1;
+                    return Ok(());
+                };
+                self.backward += u64::from(origin.time < open.start);
+                output.mark_used(category, Topology::State);
+                output.lines.mark_used(slot);
+                let info = if info.is_empty() { open.info() } else { info };
+                let start = Vertex::new(open.start, slot.id);
+                output.writer.push(output.builder.opened(open.opened).state(
+                    category,
+                    start,
+                    origin.time,
+                    info,
+                )?)
+            }
+            Part::Solo => {
+                output.mark_used(category, Topology::Event);
+                output.lines.mark_used(slot);
+                let at = Vertex::new(origin.time, slot.id);
+                output.writer.push(output.builder.opened(origin.at).event(category, at, info)?)
+            }
+        }
+    }
+
+    #[inline]
+    fn message(&mut self, origin: Origin, message: Message) -> Result<()> {
+        let slot = self.output.lines.slot(&origin);
+        self.messages
+            .add(&origin, slot, message)?
+            .map_or(Ok(()), |matched| self.output.arrow(matched))
+    }
+
+    fn membership(&mut self, membership: Membership<'_>) {
+        self.output.lines.join(membership);
+    }
+
+    fn has_enough(&self) -> bool {
+        self.catalog.contradicted
+    }
+}
+
+impl<'a> Pairer<'a> {
+    /// `ahead` is all the definitions, if they are known already.
+    pub fn new(
+        log: &'a Log,
+        preamble: &Preamble,
+        writer: &'a mut Writer,
+        options: &'a ConvertOptions,
+        ahead: Option<&[Definition]>,
+    ) -> Self {
+        let (builder, seen, used) = Default::default();
+        let mut catalog = Catalog::new(preamble.reserved);
+        ahead.into_iter().flatten().for_each(|definition| catalog.define(definition.clone()));
+        Self {
+            name: log.source.name(),
+            options,
+            catalog,
+            defined_ahead: ahead.is_some(),
+            lookahead: Lookahead::new(log, &options.pair_by, ahead),
+            states: States::new(options.pairing),
+            messages: Messages::new(writer.resources()),
+            output: Output { writer, builder, lines: Lines::new(preamble), seen, used },
+            lone_ends: BTreeMap::new(),
+            backward: 0,
+        }
+    }
+
+    /// Whether a definition showed that earlier records were misread.
+    pub fn is_contradicted(&self) -> bool {
+        self.catalog.contradicted
+    }
+
+    /// Deals with what is still open, and describes what was written.
+    pub fn finish(mut self, ending: &Ending<'_>) -> Result<(Metadata, Report)> {
+        let (sends, receives) = self.messages.finish(|matched| self.output.arrow(matched))?;
+        if ending.abrupt {
+            self.catalog.describe_known();
+        }
+        let keep =
+            self.options.unfinished.map_or(ending.abrupt, |choice| choice == Unfinished::Keep);
+        let mut open: Vec<_> = self.states.unfinished().collect();
+        let last_times = self.output.lines.last_times();
+        let last = |slot: &Slot| last_times[slot.number as usize];
+        open.sort_by(|(a, x), (b, y)| {
+            last(a).total_cmp(&last(b)).then((a.id, y.opened).cmp(&(b.id, x.opened)))
+        });
+        let mut lone_starts = BTreeMap::new();
+        for (slot, open) in open {
+            *lone_starts.entry(open.category).or_default() += 1;
+            if keep {
+                let output = &mut self.output;
+                let category = self.catalog.unfinished(open.category, !open.info().is_empty());
+                output.mark_used(category, Topology::State);
+                output.lines.mark_used(slot);
+                let (start, info) =
+                    (Vertex::new(open.start, slot.id), [&1i32.to_be_bytes(), open.info()].concat());
+                output.writer.push(output.builder.opened(open.opened).state(
+                    category,
+                    start,
+                    last(&slot),
+                    &info,
+                )?)?;
+            }
+        }
+
+        let mut report = Report::default();
+        let starts = match keep {
+            true => (
+                "unfinished-states",
+                "unfinished state",
+                "closed at the last time of the rank, with the info unfinished=1",
+            ),
+            false => (
+                "unmatched-starts",
+                "unmatched start",
+                "dropped (--unfinished keep keeps states that never end)",
+            ),
+        };
+        let ends = ("unmatched-ends", "unmatched end", "dropped, of states that never started");
+        for ((kind, noun, what), counts) in [(starts, &lone_starts), (ends, &self.lone_ends)] {
+            let names = a_few(
+                counts.iter().map(|(&index, n)| format!("{} ({n})", self.catalog.name(index))),
+            );
+            report.tally(kind, counts.values().sum(), noun, &format!("{what}: {names}"));
+        }
+        report.tally("unmatched-sends", sends, "unmatched send", "dropped for want of a receive");
+        report.tally(
+            "unmatched-receives",
+            receives,
+            "unmatched receive",
+            "dropped for want of a send",
+        );
+        report.tally(
+            "backward-states",
+            self.backward,
+            "state",
+            "with the end stamped before the start: kept as logged",
+        );
+
+        let categories = self.catalog.categories(self.output.used.into_iter(), &mut report);
+        let mut metadata = Metadata { categories, ..Metadata::default() };
+        self.output.lines.describe(&mut metadata, ending.is_cut, &mut report);
+        let states: Vec<&Category> =
+            metadata.categories.iter().filter(|c| c.topology == Topology::State).collect();
+        let mut finder = Finder::new(self.name, &[], self.options.allow_missing);
+        self.options
+            .pair_by
+            .chunks(1)
+            .try_for_each(|key| finder.keys("--pair-by", key, &states))?;
+        let report = report.and(finder.report);
+        Ok((metadata, report))
+    }
+}

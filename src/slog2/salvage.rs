@@ -1,0 +1,133 @@
+//! Recovering what is whole from a cut or damaged file.
+//!
+//! Each node's head gives the node's own offset, so nodes can be found without the directory.
+
+use byteorder::{BigEndian as Be, ByteOrder};
+
+use super::codec::Decoder;
+use super::header::{HEAD_SIZE, HEADER_SIZE, Head, Header};
+use super::node::{CUT, NodeReader};
+use super::reader::{read_annotations, read_categories, read_directory, read_line_maps};
+use super::tables::is_preview;
+use super::writer::Writer;
+use crate::trace::batch::{Batch, Order, Row};
+use crate::trace::error::Result;
+use crate::trace::metadata::Metadata;
+use crate::trace::report::{Report, counted};
+use crate::trace::source::Source;
+
+/// Where a head has its node's offset.
+const OFFSET_AT: usize = 22;
+const SEARCH_BYTES: usize = 64 << 10;
+
+/// Writes every drawable of every whole node, and those before the cut in the last one.
+pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
+    let (header, mut report) = (Header::read(&source)?, Report::default());
+    let annotations = read_annotations(&source, header.annotations, &mut report);
+    let (table, line_maps) = (read_categories(&source, &header), read_line_maps(&source, &header));
+    let directory = read_directory(&source, header.directory);
+    for (is_lost, what) in [
+        (
+            table.is_err(),
+            "the category table is lost: categories get placeholder names and no info format",
+        ),
+        (line_maps.is_err(), "the line maps are lost: each line gets a row of its own"),
+        (annotations.is_err(), "the annotations are lost: host names, labels and history"),
+    ] {
+        if is_lost {
+            report.say("lost-tables", what);
+        }
+    }
+    let mut categories = table.unwrap_or_default();
+    let nodes = NodeReader {
+        topologies: categories.iter().map(|c| (c.index, c.topology)).collect(),
+        source,
+    };
+    categories.retain(|category| !is_preview(category.index));
+    let mut metadata = Metadata {
+        categories,
+        line_maps: line_maps.unwrap_or_default(),
+        annotations: annotations.unwrap_or_default(),
+    };
+
+    writer.expect_any_order();
+    writer.resources().progress.expect(nodes.source.len());
+    let (mut at, mut batch) = (HEADER_SIZE as u64, Batch::default());
+    let (mut whole, mut drawables, mut first_loss, mut reached_root) = (0, 0, None, false);
+    while let Some(head) = find_head(&nodes.source, at)? {
+        let offset = head.block.offset;
+        first_loss = first_loss.or((offset > at && !lies_in_tables(&header, at)).then_some(at));
+        batch.rows.clear();
+        batch.bytes = nodes.source.bytes(offset, head.block.size as usize)?;
+        let is_cut = head.block.end() > nodes.source.len();
+        let scanned = nodes.scan(offset, Order::End, &mut batch);
+        let in_place = |row: &Row| {
+            let drawable = Order::End.drawable(row.key, &[]);
+            // In MPE's files a node at position 0 may start later than its drawables.
+            drawable.end() <= head.end && (drawable.start() >= head.start || head.position == 0)
+        };
+        let usable = (scanned.is_ok() || (is_cut && scanned.is_err_and(|(_, what)| what == CUT)))
+            && batch.rows.iter().all(in_place);
+        if usable {
+            batch.rows.iter().try_for_each(|row| {
+                writer.push(Order::End.drawable(row.key, row.of(&batch.bytes)))
+            })?;
+            drawables += batch.len() as u64;
+        }
+        if usable && scanned.is_ok() {
+            whole += 1;
+            reached_root |= head.block == header.root;
+        } else {
+            first_loss = first_loss.or(Some(offset));
+        }
+        let next = if usable { head.block.end() } else { offset + 1 };
+        writer.resources().progress.advance(next - at);
+        at = next;
+    }
+
+    let complete = match &directory {
+        Ok(heads) => whole >= heads.len(),
+        Err(_) => reached_root && first_loss.is_none(),
+    };
+    if !complete {
+        let listed = directory.map_or(String::new(), |heads| format!(" of {}", heads.len()));
+        let (nodes, place) = (counted(whole as u64, "whole node"), first_loss.unwrap_or(at));
+        report.say(
+            "lost-nodes",
+            format!(
+                "salvaged {} from {nodes}{listed}; the first loss is at byte {place}",
+                counted(drawables, "drawable")
+            ),
+        );
+        metadata.annotations.partial = true;
+        metadata.annotations.record("salvage", &());
+    }
+    Ok(report.and(writer.finish(metadata)?))
+}
+
+fn lies_in_tables(header: &Header, at: u64) -> bool {
+    header
+        .blocks()
+        .iter()
+        .any(|block| *block != header.root && block.size > 0 && block.offset == at)
+}
+
+/// The first head at or after `from` that points at itself.
+fn find_head(source: &Source, mut from: u64) -> Result<Option<Head>> {
+    let mut size = HEAD_SIZE;
+    loop {
+        let bytes = source.bytes(from, size)?;
+        for (at, window) in (from..).zip(bytes.windows(HEAD_SIZE)) {
+            if Be::read_u64(&window[OFFSET_AT..]) == at
+                && let Ok(head) = Head::decode(&mut Decoder::new("", "", at, window))
+                && head.block.size as usize > HEAD_SIZE
+            {
+                return Ok(Some(head));
+            }
+        }
+        if bytes.len() < size {
+            return Ok(None);
+        }
+        (from, size) = (from + (size + 1 - HEAD_SIZE) as u64, SEARCH_BYTES);
+    }
+}
