@@ -2,6 +2,7 @@
 
 #[cfg(feature = "mpi")]
 mod mpi;
+pub mod serve;
 mod team;
 
 pub use crate::ops::project::grid::{Grid, spread};

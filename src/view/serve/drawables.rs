@@ -1,0 +1,146 @@
+//! What a sample lacks, read from the trace itself: arrows and events, and the drawables at a click.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use axum::extract::{Query, State};
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::reply::{self, Refusal};
+use super::tables::is_used;
+use super::traces::{Area, Mapped, Reading, Traces};
+use crate::trace::batch::{Key, Order};
+use crate::trace::category::Topology;
+use crate::trace::drawable::Drawable;
+use crate::trace::error::Error;
+
+/// More would hide the states, and could not be told apart.
+const MOST_ARROWS: usize = 1000;
+const MOST_EVENTS: usize = 2000;
+/// A window whose nodes are larger is not read for its arrows and events.
+const MOST_BYTES_READ: u64 = 128 << 20;
+/// Of the drawables at one instant on one row, and of a composite's members.
+const MOST_DESCRIBED: usize = 1000;
+const MOST_MEMBERS: usize = 200;
+
+/// `Marks` in web/draw/scene.js. A list is `None` if it would be too long.
+#[derive(Serialize)]
+struct Marks {
+    arrows: Option<Vec<Arrow>>,
+    events: Option<Vec<(i32, f64, u32)>>,
+}
+
+/// The category, and the time and row of the tail and of the head.
+type Arrow = (i32, f64, u32, f64, u32);
+
+fn add_within<T>(list: &mut Option<Vec<T>>, most: usize, item: T) {
+    list.take_if(|list| list.len() == most);
+    if let Some(list) = list {
+        list.push(item);
+    }
+}
+
+pub async fn marks(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
+    area.grid(1)?;
+    let (reader, from, to, touches) = (&area.mapped.reader, area.from, area.to, area.touches());
+    let (categories, is_used) = (&reader.metadata().categories, is_used(reader));
+    let has = |topology| categories.iter().any(|c| c.topology == topology && is_used(c));
+    let (has_arrows, has_events) = (has(Topology::Arrow), has(Topology::Event));
+    let nodes = reader.directory.iter().filter(|head| head.end >= from && head.start <= to);
+    let too_large = nodes.map(|head| u64::from(head.block.size)).sum::<u64>() > MOST_BYTES_READ;
+    let mut marks = Marks {
+        arrows: (!has_arrows || !too_large).then(Vec::new),
+        events: (!has_events || !too_large).then(Vec::new),
+    };
+    let is_open = move |marks: &Marks| {
+        (has_arrows && marks.arrows.is_some()) || (has_events && marks.events.is_some())
+    };
+    let add = move |marks: &mut Marks, mapped: &Mapped, drawable: Drawable<'_>| {
+        for mark in drawable.primitives().filter(|one| one.topology() != Topology::State) {
+            let ends @ [Some(tail), Some(head)] = mapped.ends(mark) else { continue };
+            if mark.end() < from || mark.start() > to || !touches(ends) {
+                continue;
+            }
+            let (category, time) = (mark.category(), mark.first().time);
+            match mark.topology() {
+                Topology::Event => {
+                    add_within(&mut marks.events, MOST_EVENTS, (category, time, tail))
+                }
+                _ => add_within(
+                    &mut marks.arrows,
+                    MOST_ARROWS,
+                    (category, time, tail, mark.last().time, head),
+                ),
+            }
+        }
+        if is_open(marks) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    if is_open(&marks) {
+        marks = traces.read(Reading::Quick, area.mapped, from..=to, marks, add).await?;
+    }
+    Ok(reply::json(&marks))
+}
+
+#[derive(Deserialize)]
+pub struct Click {
+    row: u32,
+    time: f64,
+}
+
+/// The states that hold an instant on a row, outermost first, and the events and arrows that begin
+/// there.
+pub async fn at(
+    State(traces): State<Arc<Traces>>,
+    Query(Click { row, time }): Query<Click>,
+    area: Area,
+) -> Result<Response, Refusal> {
+    if row as usize >= area.mapped.index.rows().len() || !time.is_finite() {
+        return Err(Error::Usage(format!("there is no row {row} at {time} s")).into());
+    }
+    let add = move |found: &mut Vec<(Key, Value)>, mapped: &Mapped, drawable: Drawable<'_>| {
+        let is_here = |one: &Drawable<'_>| {
+            let now = match one.topology() {
+                Topology::State => (one.start()..one.end()).contains(&time),
+                _ => one.first().time == time,
+            };
+            now && mapped.ends(*one)[0] == Some(row)
+        };
+        for primitive in drawable.primitives().filter(is_here).take(MOST_DESCRIBED - found.len()) {
+            let mut described = describe(mapped, primitive);
+            if drawable.is_composite() {
+                let most = MOST_MEMBERS / (1 + found.len() / 8);
+                let members = drawable.primitives().take(most).map(|one| describe(mapped, one));
+                described["composite"] = describe(mapped, drawable);
+                described["composite"]["members"] = members.collect();
+                described["composite"]["count"] = drawable.primitives().count().into();
+            }
+            found.push((Order::Start.key(primitive.stamp), described));
+        }
+        ControlFlow::Continue(())
+    };
+    let mut found = traces.read(Reading::Quick, area.mapped, time..=time, Vec::new(), add).await?;
+    found.sort_by_key(|&(key, _)| key);
+    Ok(reply::json(&found.into_iter().map(|(_, described)| described).collect::<Value>()))
+}
+
+/// `Drawable` in web/details.js. Info values are text, since JavaScript would round long integers.
+fn describe(mapped: &Mapped, drawable: Drawable<'_>) -> Value {
+    let category = mapped.reader.metadata().category(drawable.category());
+    let info = category.into_iter().flat_map(|category| {
+        let values = category.format.values(drawable.info()).map(|value| value.to_string());
+        category.format.keys().into_iter().zip(values)
+    });
+    let times = match drawable.topology() {
+        Topology::Arrow => [drawable.first().time, drawable.last().time],
+        _ => [drawable.start(), drawable.end()],
+    };
+    json!({
+        "category": drawable.category(),
+        "kind": if drawable.is_composite() { "composite" } else { drawable.topology().name() },
+        "times": times,
+        "rows": mapped.ends(drawable),
+        "info": info.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,138 @@
+//! The viewer's server (docs/viewer.md). Its page is in `web/`.
+//!
+//! One thread does all the networking. Work is cut into short jobs for a pool, and a request starts
+//! its next job only when its client has room for the answer. So a slow client holds no thread, and
+//! closing a connection cancels the rest of its request.
+
+mod connections;
+mod drawables;
+mod guard;
+mod page;
+pub mod reply;
+mod statistics;
+mod tables;
+mod traces;
+mod view;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+
+use axum::Router;
+use axum::routing::get;
+
+use super::Indexer;
+use crate::slog2::reader::Reader;
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::resources::Resources;
+use guard::Guard;
+use traces::Traces;
+
+/// Threads beyond `--threads`, so that a few long jobs, such as building an index, hold up no view.
+const SPARE_THREADS: usize = 4;
+
+/// A part of the page under the timelines, with its own files and routes.
+pub struct Panel {
+    /// The one of `files` that exports `mount(host)` (see `Host` in web/store.js).
+    pub module: &'static str,
+    /// Each file's address below the page's, and its text. Style sheets are linked to the page.
+    pub files: &'static [(&'static str, &'static str)],
+    /// With paths like `/api/NAME/...`. They are guarded as all others are.
+    pub routes: Router,
+}
+
+/// What is served. There need be no trace.
+#[derive(Default)]
+pub struct Site {
+    pub traces: Vec<Reader>,
+    pub panels: Vec<Panel>,
+}
+
+/// A port on the loopback interface, and the token that opens it.
+pub struct Server {
+    listener: TcpListener,
+    port: u16,
+    guard: Guard,
+    /// Turn this off to leave signals to the program, and to serve for as long as that runs.
+    pub ends_on_signal: bool,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct PortFlag {
+    /// Listen on this port of 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+}
+
+impl Server {
+    pub fn bind(flag: &PortFlag) -> Result<Self> {
+        let port = flag.port.unwrap_or(0);
+        let refused = |cause| {
+            let what = format!("{cause}: choose another --port, or leave it out for a free one");
+            Error::input(&format!("port {port}"), what)
+        };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
+        listener.set_nonblocking(true).map_err(refused)?;
+        let port = listener.local_addr().map_err(refused)?.port();
+        Ok(Self { listener, port, guard: Guard::new()?, ends_on_signal: true })
+    }
+
+    /// The page's address. It does not say `localhost`, for which a browser may try `::1` first and
+    /// hand the token to whoever listens there.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/{}/", self.port, self.guard.token())
+    }
+
+    /// The command that makes [`Server::url`] work on another machine. In a batch job it goes by way
+    /// of the host that the job came from.
+    pub fn tunnel(&self) -> String {
+        let variable = |names: &[&str]| names.iter().find_map(|name| std::env::var(name).ok());
+        let user = variable(&["USER", "LOGNAME"]).map_or(String::new(), |user| user + "@");
+        let (host, port) = (host_name(), self.port);
+        let jump = variable(&["SLURM_SUBMIT_HOST", "PBS_O_HOST"])
+            .filter(|login| login.split('.').next() != host.split('.').next())
+            .map_or(String::new(), |login| format!("-J {user}{login} "));
+        format!("ssh -L {port}:127.0.0.1:{port} -N {jump}{user}{host}")
+    }
+
+    /// Indexes what the page shows first, calls `ready`, and serves until a signal ends it.
+    pub fn serve(
+        self,
+        site: Site,
+        indexer: Indexer,
+        resources: &Resources,
+        ready: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let session = tables::session(&site);
+        let traces = Arc::new(Traces::open(site.traces, indexer, resources)?);
+        let mut routes = Router::new()
+            .route("/api/session", get(async move || reply::json(&session)))
+            .route("/api/rows", get(tables::rows))
+            .route("/api/view", get(view::view))
+            .route("/api/marks", get(drawables::marks))
+            .route("/api/drawables", get(drawables::at))
+            .route("/api/times", get(statistics::times))
+            .route("/api/counts", get(statistics::counts))
+            .with_state(traces)
+            .merge(page::routes(page::FILES));
+        for panel in site.panels {
+            routes = routes.merge(panel.routes).merge(page::routes(panel.files));
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .max_blocking_threads(resources.threads + SPARE_THREADS)
+            .enable_all()
+            .build()
+            .in_file(connections::NAME)?;
+        let Self { listener, guard, ends_on_signal, .. } = self;
+        let result =
+            runtime.block_on(connections::serve(listener, guard, routes, ends_on_signal, ready));
+        runtime.shutdown_background();
+        result
+    }
+}
+
+fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the length given is less than the buffer's, so a NUL ends it.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    crate::trace::text::Text::from_c_field(&name).to_string()
+}

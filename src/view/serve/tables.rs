@@ -1,0 +1,119 @@
+//! What the page asks once: the traces with their categories, and a map's rows and call paths.
+
+use axum::response::Response;
+use clap::ValueEnum;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Site;
+use super::reply::{self, Refusal, blocking};
+use super::traces::Area;
+use super::view::MOST_PIXELS;
+use crate::slog2::reader::Reader;
+use crate::trace::category::Category;
+use crate::trace::color::hex;
+use crate::trace::text::for_terminal;
+use crate::view::Palette;
+
+/// `Session` in web/model.js.
+pub fn session(site: &Site) -> Value {
+    let files = site.panels.iter().flat_map(|panel| panel.files).map(|&(name, _)| name);
+    let palettes = Palette::value_variants().iter().filter_map(Palette::to_possible_value);
+    json!({
+        "traces": site.traces.iter().map(trace).collect::<Value>(),
+        "palettes": palettes.map(|palette| palette.get_name().to_owned()).collect::<Value>(),
+        "modules": site.panels.iter().map(|panel| panel.module).collect::<Value>(),
+        "styles": files.filter(|name| name.ends_with(".css")).collect::<Value>(),
+        "mostPixels": MOST_PIXELS,
+    })
+}
+
+/// The categories that the trace's table says it uses. A table without any counts says nothing.
+pub fn is_used(reader: &Reader) -> impl Fn(&Category) -> bool + use<> {
+    let counted = reader.metadata().categories.iter().any(|category| category.totals.count > 0);
+    move |category| category.totals.count > 0 || !counted
+}
+
+fn trace(reader: &Reader) -> Value {
+    let (metadata, is_used) = (reader.metadata(), is_used(reader));
+    let annotations = &metadata.annotations;
+    let mut categories: Vec<_> = metadata.categories.iter().collect();
+    categories.sort_by(|a, b| b.totals.exclusive_ratio.total_cmp(&a.totals.exclusive_ratio));
+    let palettes: Vec<_> =
+        Palette::value_variants().iter().map(|p| p.colors(&categories)).collect();
+    let (start, end) = reader.root_span().into_inner();
+    let describe = |(at, category): (usize, &&Category)| {
+        let seconds = f64::from(category.totals.inclusive_ratio) * (end - start);
+        let composites = annotations.composites.get(&category.index);
+        let kind = match composites {
+            Some(&count) if count as i64 >= category.totals.count => "composite",
+            _ if annotations.counters.contains(&category.index) => "counter",
+            _ => category.topology.name(),
+        };
+        json!({
+            "index": category.index,
+            "name": category.name.to_string().trim(),
+            "kind": kind,
+            "colors": palettes.iter().map(|colors| hex(colors[at])).collect::<Value>(),
+            "used": is_used(category),
+            "count": category.totals.count.max(0),
+            "seconds": if seconds.is_finite() { seconds } else { 0.0 },
+        })
+    };
+    let is_sample = annotations.history.iter().any(|step| step.operation == "project");
+    let notes = [
+        (annotations.partial, "the run's data is incomplete"),
+        (is_sample, "this file is a sample"),
+    ];
+    json!({
+        "name": for_terminal(reader.name()),
+        "span": [reader.span().start(), reader.span().end()],
+        "notes": notes.iter().filter(|note| note.0).map(|note| note.1).collect::<Value>(),
+        "sources": annotations.sources.iter().map(|label| for_terminal(label)).collect::<Value>(),
+        "maps": metadata.line_maps.iter().map(|map| map.title.to_string()).collect::<Value>(),
+        "categories": categories.iter().enumerate().map(describe).collect::<Value>(),
+    })
+}
+
+/// `Row` in web/model.js.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    name: String,
+    rank: String,
+    path: &'a [i32],
+    host: Option<String>,
+    data_ends: Option<f64>,
+    counter: Option<i32>,
+}
+
+/// `Tables` in web/model.js.
+#[derive(Serialize)]
+struct Tables<'a> {
+    columns: Vec<String>,
+    rows: Vec<Row<'a>>,
+    parents: Vec<u32>,
+    categories: Vec<i32>,
+}
+
+pub async fn rows(Area { mapped, .. }: Area) -> Result<Response, Refusal> {
+    blocking(move || {
+        let (metadata, index) = (mapped.reader.metadata(), &mapped.index);
+        let (map, paths) = (&metadata.line_maps[mapped.map], index.paths().nodes());
+        let rows = index.rows().iter().map(|row| Row {
+            name: for_terminal(&row.name).into(),
+            rank: index.timelines().rank_name(row.rank),
+            path: map.paths.get(&row.lines[0]).map_or(&[], |path| path),
+            host: metadata.host(row.lines[0]).map(|host| for_terminal(host).into()),
+            data_ends: row.data_ends,
+            counter: row.counter,
+        });
+        Ok(reply::json(&Tables {
+            columns: map.columns.iter().map(ToString::to_string).collect(),
+            rows: rows.collect(),
+            parents: paths.iter().map(|path| path.parent).collect(),
+            categories: paths.iter().map(|path| path.category).collect(),
+        }))
+    })
+    .await
+}

@@ -1,0 +1,112 @@
+//! A view: the call path at each pixel, streamed in bands of rows. docs/viewer.md has the format.
+
+use std::sync::Arc;
+
+use axum::extract::{Query, State};
+use axum::response::Response;
+use serde::Deserialize;
+
+use super::reply::{self, Piece, Refusal, in_order};
+use super::traces::{Area, Traces};
+use crate::trace::call_path::PathId;
+use crate::trace::error::{Error, Result};
+use crate::view::{Grid, Index, Pick};
+
+/// The most columns of a view, and its most rows.
+pub const MOST_PIXELS: u32 = 8192;
+/// A band is one job, so it is the most that a cancelled request wastes on each thread.
+const BAND_PIXELS: u32 = 1 << 17;
+const MOST_BAND_ROWS: u32 = 64;
+
+const PATHS: u8 = 0;
+const VALUES: u8 = 1;
+
+#[derive(Deserialize)]
+pub struct ViewQuery {
+    width: u32,
+    #[serde(default)]
+    exact: bool,
+    /// With `exact`, the depth at which categories compete for a pixel. 0 is the innermost.
+    #[serde(default)]
+    depth: u32,
+}
+
+pub async fn view(
+    State(traces): State<Arc<Traces>>,
+    Query(ViewQuery { width, exact, depth }): Query<ViewQuery>,
+    area: Area,
+) -> Result<Response, Refusal> {
+    let height = area.rows.len();
+    if !(1..=MOST_PIXELS).contains(&width) || height > MOST_PIXELS as usize {
+        let limit = format!("a view has 1 to {MOST_PIXELS} columns and at most as many rows");
+        return Err(Error::Usage(format!("{width} by {height} pixels: {limit}")).into());
+    }
+    let grid = area.grid(width)?;
+    let depth = (depth > 0).then_some(depth);
+    let pick = if exact { Pick::Most { depth } } else { Pick::Centre };
+    let band_rows = (BAND_PIXELS / width).min(MOST_BAND_ROWS) as usize;
+    let bands: Vec<_> = area.rows.chunks(band_rows).map(<[u32]>::to_vec).collect();
+    let jobs = bands.into_iter().map(move |rows| {
+        let mapped = area.mapped.clone();
+        move || Ok(Piece::new(&band(&mapped.index, &rows, grid, pick)?))
+    });
+    Ok(reply::streamed(in_order(jobs, traces.ahead)))
+}
+
+fn band(index: &Index, rows: &[u32], grid: Grid, pick: Pick) -> Result<Vec<u8>> {
+    let is_counter = |row: &u32| index.rows()[*row as usize].counter.is_some();
+    let mut out = Vec::with_capacity(rows.len() * (grid.width as usize + 8));
+    for alike in rows.chunk_by(|a, b| is_counter(a) == is_counter(b)) {
+        if is_counter(&alike[0]) {
+            for values in index.counters(alike, grid, pick)? {
+                record(&mut out, VALUES, |out| {
+                    out.extend(values.iter().flat_map(|x| x.to_le_bytes()))
+                });
+            }
+        } else {
+            for paths in index.sample(alike, grid, pick)? {
+                record(&mut out, PATHS, |out| encode_runs(out, &paths));
+            }
+        }
+    }
+    Ok(out)
+}
+
+/// One row: its kind, the length of its body, and the body.
+fn record(out: &mut Vec<u8>, kind: u8, body: impl FnOnce(&mut Vec<u8>)) {
+    out.extend([kind, 0, 0, 0, 0]);
+    let start = out.len();
+    body(out);
+    let length = (out.len() - start) as u32;
+    out[start - 4..start].copy_from_slice(&length.to_le_bytes());
+}
+
+/// Twice the path for one pixel. For a run, one more than that, and then its length less two.
+fn encode_runs(out: &mut Vec<u8>, paths: &[PathId]) {
+    let mut number = |mut value: u64| {
+        while value >= 0x80 {
+            out.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        out.push(value as u8);
+    };
+    for run in paths.chunk_by(PartialEq::eq) {
+        number(2 * u64::from(run[0]) + u64::from(run.len() > 1));
+        if run.len() > 1 {
+            number(run.len() as u64 - 2);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_is_runs_of_paths() {
+        let mut out = Vec::new();
+        let paths = [&[3, 0, 0, 64][..], &[5; 202]].concat();
+        record(&mut out, PATHS, |out| encode_runs(out, &paths));
+        assert_eq!(out, [0, 8, 0, 0, 0, 6, 1, 0, 0x80, 1, 11, 0xc8, 1]);
+    }
+}

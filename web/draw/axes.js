@@ -1,0 +1,101 @@
+// The time axis, the names of rows and groups, and the selection.
+
+import { duration, ticks } from "../format.js";
+import { shareOf } from "../spans.js";
+import { fit, widthOf } from "./painter.js";
+import { xOf, yOf } from "./scene.js";
+
+/** @import { Painter } from "./painter.js" */
+/** @import { Scene } from "./scene.js" */
+
+const LINE_HEIGHT = 14;
+
+/**
+ * @param {Painter} painter
+ * @param {Scene} scene
+ */
+export function drawTimeAxis(painter, scene) {
+  const { frame, theme } = scene;
+  const { plot } = frame;
+  for (const { time, label } of ticks(scene.time, plot.width)) {
+    const [x, half] = [Math.round(plot.x + xOf(scene, time)) + 0.5, widthOf(label) / 2];
+    painter.stroke([x, plot.y - 5, x, plot.y], theme.dim);
+    if (x > half && x + half < frame.width) painter.text(label, x, plot.y - 13, theme.dim, "center");
+  }
+}
+
+/**
+ * @param {Painter} painter Its origin is level with the top of the plot.
+ * @param {Scene} scene
+ */
+export function drawRowNames(painter, scene) {
+  const { frame, theme, layout, list, view, state } = scene;
+  const { plot, groupWidth } = frame;
+  const left = list.levels * groupWidth;
+  const selected = new Set(state.ranks);
+  const { first, last } = list.ends(view);
+  // Rows that fall between two lines of pixels are marked too.
+  for (let row = first, marked = -Infinity; row <= last && selected.size; row++) {
+    const y = selected.has(layout.rows[row].rank) ? yOf(scene, row, 0) : -Infinity;
+    if (y < marked + 0.5 || y === -Infinity) continue;
+    painter.fill({ x: plot.x - 5, y, width: 4, height: Math.max(2, yOf(scene, row, 1) - y) }, theme.accent);
+    marked = y;
+  }
+  const crowding = (LINE_HEIGHT * (view[1] - view[0])) / plot.height;
+  const step = crowding > 1 ? 2 ** Math.ceil(Math.log2(crowding * 1.5)) : 1;
+  for (let n = Math.floor(view[0] / step) * step; n < Math.min(view[1], list.entries.length); n += step) {
+    const { first, end, group } = list.entries[n];
+    const middle = (Math.max(n, view[0]) + Math.min(n + 1, view[1])) / 2;
+    const y = shareOf(view, step > 1 ? n + 0.5 : middle) * plot.height;
+    if (y < 0) continue;
+    const { name, rank } = layout.rows[first];
+    const color = group ? theme.dim : selected.has(rank) ? theme.accent : theme.text;
+    const text = fit(group ? `${end - first} rows` : name, plot.x - left - 10);
+    painter.text(text, plot.x - 9, Math.min(Math.max(y, 6), plot.height - 6), color, "right");
+  }
+  for (const group of list.groups) {
+    if (group.end <= first || group.first > last) continue;
+    const [x, y] = [group.level * groupWidth + 3, Math.max(0, yOf(scene, group.first, 0))];
+    const height = Math.min(plot.height, yOf(scene, group.end - 1, 1)) - y;
+    if (height >= 3) painter.fill({ x, y, width: groupWidth - 3, height: height - 1 }, theme.panel);
+    if (height < LINE_HEIGHT) continue;
+    const folded = list.entries[list.entryOf[group.first]].group === group;
+    const middle = y + Math.min(height / 2, 11);
+    const corners = folded ? [5, -4, 10, 0, 5, 4] : [3, -2, 11, -2, 7, 3];
+    painter.polygon(corners.map((offset, n) => offset + (n % 2 ? middle : x)), theme.dim);
+    painter.text(fit(group.name, groupWidth - 19), x + 14, middle, theme.text);
+  }
+}
+
+/**
+ * Fades the rows of the ranks that are not selected, if any in this trace is.
+ * @param {Painter} painter Its origin is the plot's.
+ * @param {Scene} scene
+ */
+export function fadeUnselected(painter, { frame, theme, layout, strips, state }) {
+  const selected = new Set(state.ranks);
+  if (!selected.size || !layout.rows.some(({ rank }) => selected.has(rank))) return;
+  for (const { row, top, bottom } of strips) {
+    if (selected.has(layout.rows[row].rank)) continue;
+    painter.fill({ x: 0, y: top / frame.scale, width: frame.plot.width, height: (bottom - top) / frame.scale }, `${theme.bg}a0`);
+  }
+}
+
+/**
+ * @param {Painter} painter
+ * @param {Scene} scene
+ */
+export function drawRange(painter, scene) {
+  const { frame, theme, state } = scene;
+  const { range } = state;
+  if (!range || range[1] < scene.time[0] || range[0] > scene.time[1]) return;
+  painter.within({ ...frame.plot, y: 0, height: frame.height }, () => {
+    const [from, to] = [Math.max(-2, xOf(scene, range[0])), Math.min(frame.plot.width + 2, xOf(scene, range[1]))];
+    painter.fill({ x: from, y: 0, width: to - from, height: frame.height }, `${theme.accent}28`);
+    for (const x of [from, to]) painter.stroke([x, 0, x, frame.height], theme.accent, 1.5);
+    const label = duration(range[1] - range[0]);
+    const width = Math.max(to - from, widthOf(label) + 10);
+    painter.fill({ x: (from + to - width) / 2, y: 2, width, height: 17 }, theme.accent);
+    painter.text(label, (from + to) / 2, 11, theme.bg, "center");
+  });
+}

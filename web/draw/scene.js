@@ -1,0 +1,109 @@
+// Everything that one picture of a pane depends on, and where its parts go.
+
+import { clamp, shareOf } from "../spans.js";
+import { widthOf } from "./painter.js";
+
+/** @import { Colors } from "../colors.js" */
+/** @import { Layout } from "../model.js" */
+/** @import { RowList, Strip } from "../rows.js" */
+/** @import { Pixels } from "../sample.js" */
+/** @import { Span, State } from "../state.js" */
+/** @import { Box } from "./painter.js" */
+
+/** @typedef {{bg: string, panel: string, text: string, dim: string, line: string, accent: string}} Theme */
+
+/**
+ * A list is null where there are too many to draw.
+ * @typedef {object} Marks
+ * @property {[category: number, time: number, row: number, toTime: number, toRow: number][] | null} arrows
+ * @property {[category: number, time: number, row: number][] | null} events
+ */
+
+/**
+ * @typedef {object} Frame
+ * @property {number} width
+ * @property {number} height
+ * @property {number} scale Samples to a CSS pixel.
+ * @property {Box} plot The timelines.
+ * @property {Box | null} stack
+ * @property {Box | null} summary
+ * @property {number} groupWidth That of each level of groups, left of the row names.
+ */
+
+/**
+ * @typedef {object} Scene
+ * @property {Frame} frame
+ * @property {Theme} theme
+ * @property {Layout} layout
+ * @property {RowList} list
+ * @property {Colors} colors
+ * @property {State} state
+ * @property {Span} time
+ * @property {Span} view The part of `list` that is shown.
+ * @property {number} columns Samples across.
+ * @property {Strip[]} strips
+ * @property {(row: number) => Pixels | undefined} pixels
+ * @property {number} row The one in the depth view.
+ * @property {Marks} marks
+ */
+
+export const AXIS_HEIGHT = 24;
+export const TITLE_HEIGHT = 22;
+/** A trace of few rows leaves the height that they do not need to the views below. */
+const TALLEST_ROW = 110;
+
+/** @type {Theme} */
+export const PAPER = { bg: "#ffffff", panel: "#f3f4f6", text: "#1c2128", dim: "#5c6570", line: "#d3d8de", accent: "#0b68d1" };
+
+/** @returns {Theme} The colours of the style sheet. */
+export function pageTheme() {
+  const style = getComputedStyle(document.documentElement);
+  const theme = { ...PAPER };
+  for (const key of Object.keys(theme)) Object.assign(theme, { [key]: style.getPropertyValue(`--${key}`) });
+  return theme;
+}
+
+/**
+ * @param {{width: number, height: number}} size
+ * @param {number} scale
+ * @param {Layout} layout
+ * @param {RowList} list
+ * @param {State} state
+ * @returns {Frame}
+ */
+export function frameFor({ width, height }, scale, layout, list, state) {
+  const snap = (/** @type {number} */ length) => Math.max(1, Math.floor(length * scale)) / scale;
+  const longest = (/** @type {{name: string}[]} */ all) =>
+    widthOf(all.reduce((best, { name }) => (name.length > best.length ? name : best), ""));
+  const groupWidth = Math.min(longest(list.groups) + 24, width / 4 / Math.max(1, list.levels));
+  const x = snap(list.levels * groupWidth + clamp(longest(layout.rows) + 20, 48, width / 5));
+  const across = { x, width: snap(width - x - 10) };
+  const spare = Math.max(0, height * 0.65 - layout.rows.length * TALLEST_ROW);
+  const stackHeight = state.stack ? snap(clamp(layout.deepest * 20, 20, height * 0.2 + spare / 2)) : 0;
+  const summaryHeight = state.summary ? snap(Math.min(height * 0.12, 110) + Math.min(spare / 2, 120)) : 0;
+  const below = [stackHeight, summaryHeight].reduce((sum, own) => sum + (own && own + TITLE_HEIGHT), 0);
+  const plot = { ...across, y: snap(AXIS_HEIGHT), height: snap(height - AXIS_HEIGHT - below - 6) };
+  let y = plot.y + plot.height;
+  /** @param {number} height */
+  const next = (height) => {
+    if (height === 0) return null;
+    y = snap(y + TITLE_HEIGHT) + height;
+    return { ...across, y: y - height, height };
+  };
+  return { width, height, scale, plot, stack: next(stackHeight), summary: next(summaryHeight), groupWidth };
+}
+
+/**
+ * How far into the plot a time is.
+ * @param {Scene} scene
+ * @param {number} time
+ */
+export const xOf = (scene, time) => shareOf(scene.time, time) * scene.frame.plot.width;
+
+/**
+ * How far down the plot a row is.
+ * @param {Scene} scene
+ * @param {number} row
+ * @param {number} share 0 for its top, 1 for its bottom.
+ */
+export const yOf = (scene, row, share) => shareOf(scene.view, scene.list.place(row, share)) * scene.frame.plot.height;

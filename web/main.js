@@ -1,0 +1,25 @@
+// Starts the page: the timelines if there are any, and the server's panels.
+
+import { getJson } from "./api.js";
+import { Dock } from "./dock.js";
+import { el } from "./dom.js";
+import { initialState } from "./state.js";
+import { Store } from "./store.js";
+import { mountTimeline } from "./timeline.js";
+
+/** @import { Session } from "./model.js" */
+
+try {
+  /** @type {Session} */
+  const session = await getJson("session");
+  const store = new Store(initialState(session.traces.length));
+  const dock = new Dock(session.traces.length === 0);
+  document.head.append(...session.styles.map((href) => el("link", { rel: "stylesheet", href })));
+  document.body.append(dock.element);
+  if (session.traces.length) mountTimeline(session, store, dock);
+  for (const module of session.modules) {
+    await (await import(`./${module}`)).mount({ store, addTab: dock.addTab.bind(dock) });
+  }
+} catch (error) {
+  document.body.prepend(el("p", { className: "failure", role: "alert" }, String(error)));
+}

@@ -1,0 +1,110 @@
+// What the server tells of its traces.
+
+import { getJson } from "./api.js";
+
+/**
+ * @typedef {object} Category
+ * @property {number} index
+ * @property {string} name Categories that share a name are one entry of the legend.
+ * @property {"state" | "event" | "arrow" | "counter" | "composite"} kind
+ * @property {string[]} colors One for each palette.
+ * @property {boolean} used
+ * @property {number} count
+ * @property {number} seconds
+ */
+
+/**
+ * @typedef {object} Trace
+ * @property {string} name
+ * @property {[number, number]} span
+ * @property {string[]} notes What to know before trusting it, such as that it is partial.
+ * @property {string[]} sources
+ * @property {string[]} maps
+ * @property {Category[]} categories
+ */
+
+/**
+ * @typedef {object} Session
+ * @property {Trace[]} traces
+ * @property {string[]} palettes
+ * @property {string[]} modules Those of the panels.
+ * @property {string[]} styles
+ * @property {number} mostPixels The limit on a view's width, and on its rows.
+ */
+
+/**
+ * @typedef {object} Row
+ * @property {string} name
+ * @property {string} rank
+ * @property {number[]} path One value for each column of the map.
+ * @property {string | null} host
+ * @property {number | null} dataEnds
+ * @property {number | null} counter The category that it is a graph of.
+ */
+
+/**
+ * @typedef {object} Tables
+ * @property {string[]} columns
+ * @property {Row[]} rows
+ * @property {number[]} parents By call path. Path 0 has no state; a parent comes before its children.
+ * @property {number[]} categories By call path.
+ */
+
+/** One trace under one line map: its rows and its call paths. */
+export class Layout {
+  /**
+   * @param {Trace} trace
+   * @param {{trace: number, map: number}} query What names it in a request.
+   * @param {Tables} tables
+   */
+  constructor(trace, query, { columns, rows, parents, categories }) {
+    this.trace = trace;
+    this.query = query;
+    this.columns = columns;
+    this.rows = rows;
+    this.parents = parents;
+    this.byIndex = new Map(trace.categories.map((category) => [category.index, category]));
+    /** The innermost category of each path. */
+    this.categories = categories.map((index) => this.category(index));
+    this.depths = new Uint32Array(parents.length);
+    for (let path = 1; path < parents.length; path++) this.depths[path] = this.depths[parents[path]] + 1;
+    this.deepest = this.depths.reduce((a, b) => Math.max(a, b), 1);
+  }
+
+  /**
+   * @param {number} index
+   * @returns {Category}
+   */
+  category(index) {
+    const name = `UnknownType-${index}`;
+    return this.byIndex.get(index) ?? { index, name, kind: "state", colors: [], used: true, count: 0, seconds: 0 };
+  }
+
+  /**
+   * The categories of a path, outermost first.
+   * @param {number} path
+   */
+  stack(path) {
+    const stack = [];
+    for (; path > 0; path = this.parents[path]) stack.push(this.categories[path]);
+    return stack.reverse();
+  }
+}
+
+/** @type {Map<string, Promise<Layout>>} */
+const layouts = new Map();
+
+/**
+ * Asks the server once. The first request for a map may have to wait for its index.
+ * @param {Session} session
+ * @param {number} trace
+ * @param {number} map
+ */
+export function loadLayout(session, trace, map) {
+  const [key, query] = [`${trace} ${map}`, { trace, map }];
+  const layout =
+    layouts.get(key) ?? getJson("rows", query).then((tables) => new Layout(session.traces[trace], query, tables));
+  layouts.set(key, layout);
+  layout.catch(() => layouts.delete(key));
+  return layout;
+}
