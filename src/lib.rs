@@ -22,6 +22,7 @@
 //! # Ok::<(), slog2_tools::Error>(())
 //! ```
 
+mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod clog2;
@@ -57,4 +58,10 @@ pub mod unstable {
     pub use crate::slog2::check::check;
     pub use crate::trace::color::parse_color;
     pub use crate::trace::units::parse_time;
+
+    pub mod profile {
+        pub use crate::analysis::profile::tables::SortBy;
+        pub use crate::formats::mesh::read as read_mesh;
+        pub use crate::trace::units::parse_percent;
+    }
 }

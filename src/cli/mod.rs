@@ -1,7 +1,9 @@
 //! What every tool shares: flags, messages, output files and exit codes (docs/command-line.md).
 
 mod flags;
+mod mesh_flags;
 mod output;
+mod profiles;
 mod progress;
 mod signals;
 
@@ -22,6 +24,7 @@ use crate::trace::resources::Resources;
 use crate::trace::source::Parking;
 use crate::trace::text::for_terminal;
 pub use flags::{Common, MapFlag, MissingFlag, SelectionFlags, WriteFlags};
+pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
 

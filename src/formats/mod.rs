@@ -1,8 +1,13 @@
 //! Opening a trace of any known format, and writing traces as text.
 
+mod cube;
 mod input;
+pub mod mesh;
+mod numbers;
 pub mod print;
+pub mod profile;
 mod rank_files;
+mod xml;
 
 use std::path::Path;
 
@@ -12,7 +17,7 @@ use crate::slog2::header::{Header, VERSION, is_slog2};
 use crate::slog2::reader::Reader;
 use crate::slog2::salvage::salvage;
 use crate::slog2::writer::Writer;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
@@ -24,6 +29,8 @@ enum Kind {
     Slog2,
     /// Or the older CLOG.
     Clog2,
+    /// Cube's, or one that `trace-profile` saved.
+    Profile,
 }
 
 impl Kind {
@@ -35,6 +42,8 @@ impl Kind {
             Some(Self::Slog2)
         } else if is_log(start) {
             Some(Self::Clog2)
+        } else if profile::is_profile(start) {
+            Some(Self::Profile)
         } else {
             None
         }
@@ -51,15 +60,40 @@ pub fn open(path: impl AsRef<Path>, resources: &Resources) -> Result<Reader> {
 
 /// [`open`], with a say in the conversion.
 pub fn open_with(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Reader> {
-    let name = display_name(path);
+    match open_any(path, resources, options)? {
+        Opened::Trace(reader) => Ok(*reader),
+        Opened::Profile(source) => Err(no_timeline(&source)),
+    }
+}
+
+/// What a tool that also takes profiles was given.
+pub enum Opened {
+    Trace(Box<Reader>),
+    Profile(Source),
+}
+
+fn no_timeline(profile: &Source) -> Error {
+    Error::input(
+        profile.name(),
+        "it is a profile, which has no timeline: trace-profile and trace-serve show it",
+    )
+}
+
+/// [`open_with`], for a tool that also takes profiles.
+pub fn open_any(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Opened> {
+    let (name, opened) = (display_name(path), |reader| Opened::Trace(Box::new(reader)));
     if path.is_dir() {
-        return Reader::through(&name, resources, |writer| convert(&[path], writer, options));
+        return Reader::through(&name, resources, |writer| convert(&[path], writer, options))
+            .map(opened);
     }
     let (kind, source) = input::open(path, resources, options.salvage)?;
-    if kind == Kind::Slog2 && !options.salvage && Header::read(&source)?.version == VERSION {
-        return Reader::new(source, resources);
+    if kind == Kind::Profile {
+        return Ok(Opened::Profile(source));
     }
-    Reader::through(&name, resources, |writer| import(kind, source, writer, options))
+    if kind == Kind::Slog2 && !options.salvage && Header::read(&source)?.version == VERSION {
+        return Reader::new(source, resources).map(opened);
+    }
+    Reader::through(&name, resources, |writer| import(kind, source, writer, options)).map(opened)
 }
 
 /// Writes a trace of any format that [`open`] reads as SLOG2. Several paths are the CLOG2 files
@@ -83,6 +117,7 @@ pub fn convert(
 
 fn import(kind: Kind, source: Source, writer: Writer, options: &ConvertOptions) -> Result<Report> {
     match kind {
+        Kind::Profile => Err(no_timeline(&source)),
         Kind::Clog2 => {
             clog2::convert::convert(&[Log::open(source, options.salvage)?], writer, options)
         }

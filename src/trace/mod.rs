@@ -15,6 +15,7 @@ pub mod line_map;
 pub mod metadata;
 pub mod names;
 pub mod palette;
+pub mod profile;
 pub mod report;
 pub mod resources;
 pub mod select;

@@ -1,7 +1,9 @@
 //! Pictures of traces, and the processes that share the work of sampling them.
 
+pub mod mesh;
 #[cfg(feature = "mpi")]
 mod mpi;
+pub mod profile;
 pub mod serve;
 mod team;
 

@@ -11,6 +11,7 @@ use crate::trace::batch::Order;
 use crate::trace::error::{InFile, Result};
 use crate::trace::report::Report;
 use crate::trace::select::Selection;
+pub use rows::{csv_cell, json_string};
 
 /// Small enough that `| head` is served at once, large enough that writes are few.
 const WRITE_BYTES: usize = 64 << 10;

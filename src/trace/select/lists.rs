@@ -101,6 +101,14 @@ impl NumberList {
         self.0.iter().any(|(_, range)| range.contains(&number))
     }
 
+    /// Whether it has a rank of the source with this label.
+    pub fn has_labelled(&self, label: &str, number: i32) -> bool {
+        let is_source = |wanted: &String| Pattern::new(wanted).matches(label);
+        self.0
+            .iter()
+            .any(|(source, range)| range.contains(&number) && source.as_ref().is_none_or(is_source))
+    }
+
     /// Looks up the sources, by label or by number.
     pub fn resolve(self, timelines: &Timelines, finder: &mut Finder<'_>) -> Result<RankSet> {
         let sources: BTreeSet<i32> =

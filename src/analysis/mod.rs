@@ -1,0 +1,6 @@
+//! Trace in, findings out.
+
+pub mod compare;
+pub mod mpi;
+pub mod profile;
+pub mod table;

@@ -1,0 +1,286 @@
+//! The profile of a trace, in one pass.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use foldhash::HashMap;
+
+use super::counters::Counters;
+use super::reshape::split_time;
+use crate::slog2::reader::Reader;
+use crate::slog2::unpack::unpack;
+use crate::trace::batch::Order;
+use crate::trace::call_path::{CallPaths, Observer, PathId, ROOT, Sweep, Visit};
+use crate::trace::category::{Category, Topology};
+use crate::trace::drawable::Drawable;
+use crate::trace::error::Result;
+use crate::trace::expr::Datum;
+use crate::trace::metadata::{Metadata, PerCategory};
+use crate::trace::profile::{
+    ALL, BYTES, Fold, Member, Metric, PathTree, Profile, Row, SECONDS, TIME, UNTRACED, check_size,
+    row,
+};
+use crate::trace::report::Report;
+use crate::trace::select::{Selection, Selector};
+
+/// What one rank did on one path.
+#[derive(Debug, Clone, Copy, Default)]
+struct Sums {
+    total: f64,
+    own: f64,
+    visits: f64,
+    messages: f64,
+    bytes: f64,
+}
+
+/// What is known of one timeline.
+#[derive(Debug, Clone, Default)]
+struct Timeline {
+    /// The place of its rank in the profile, if that is selected.
+    rank: Option<usize>,
+    /// Where its data ends.
+    end: f64,
+    has_samples: bool,
+    has_calls: bool,
+    /// The time and size of each message whose state may be still to come.
+    sends: Vec<(f64, f64)>,
+}
+
+struct Tally {
+    timelines: Vec<Timeline>,
+    ranks: usize,
+    /// By path, then by rank.
+    sums: Vec<Sums>,
+    window_end: f64,
+    /// The states that end after the window, each after its children.
+    overhanging: Vec<(u32, Visit)>,
+    counters: Option<Counters>,
+}
+
+impl Observer for Tally {
+    #[inline]
+    fn changed(&mut self, timeline: u32, time: f64, stack: &[Visit]) {
+        if let Some(counters) = &mut self.counters {
+            counters.changed(timeline, time, stack.last().map_or(ROOT, |top| top.path));
+        }
+    }
+
+    #[inline]
+    fn closed(&mut self, timeline: u32, visit: &Visit) {
+        if visit.end > self.window_end {
+            self.overhanging.push((timeline, *visit));
+        } else {
+            self.visit(timeline, visit.path, visit.end - visit.start, visit.self_time());
+        }
+    }
+}
+
+impl Tally {
+    #[inline]
+    fn at(&mut self, timeline: u32, path: PathId) -> &mut Sums {
+        let rank = self.timelines[timeline as usize].rank.unwrap_or(0);
+        &mut self.sums[path as usize * self.ranks + rank]
+    }
+
+    #[inline]
+    fn visit(&mut self, timeline: u32, path: PathId, total: f64, own: f64) {
+        let sums = self.at(timeline, path);
+        sums.total += total;
+        sums.own += own;
+        sums.visits += 1.0;
+    }
+
+    /// Gives the messages sent before `time` to the paths that sent them.
+    #[inline]
+    fn settle_sends(&mut self, timeline: u32, time: f64, sweep: &Sweep) {
+        let due = |send: &mut (f64, f64)| send.0 < time;
+        while let Some((sent, size)) = self.timelines[timeline as usize].sends.pop_if(due) {
+            let sums = self.at(timeline, sweep.path_at(timeline, sent));
+            sums.messages += 1.0;
+            sums.bytes += size;
+        }
+    }
+
+    /// Cuts the states that end after the window, and gives [`ROOT`] the time outside all states.
+    fn finish(&mut self, sweep: &Sweep, window_start: f64) {
+        let mut reach = HashMap::<(u32, PathId), f64>::default();
+        let end = self.window_end;
+        for (timeline, visit) in mem::take(&mut self.overhanging) {
+            let bare_from = reach.remove(&(timeline, visit.path)).unwrap_or(end);
+            let own = (visit.self_time() - (visit.end - bare_from)).max(0.0);
+            self.visit(timeline, visit.path, end - visit.start, own);
+            reach.insert((timeline, sweep.paths.nodes()[visit.path as usize].parent), visit.end);
+        }
+        let mut has_calls = vec![false; self.ranks];
+        for timeline in self.timelines.iter().filter(|timeline| timeline.has_calls) {
+            has_calls[timeline.rank.unwrap_or(0)] = true;
+        }
+        for timeline in 0..self.timelines.len() as u32 {
+            let of = &self.timelines[timeline as usize];
+            let Some(rank) = of.rank else { continue };
+            // A counter's timeline is not a thread, even if the window has none of its samples.
+            let is_counter = of.has_samples || self.counters.is_some() && has_calls[rank];
+            if of.has_calls || !is_counter {
+                let beyond = reach.get(&(timeline, ROOT)).map_or(0.0, |reach| reach - end);
+                let untraced = of.end - window_start - (sweep.covered(timeline) - beyond);
+                let is_rounding = untraced < (end - window_start) * 1e-12;
+                self.at(timeline, ROOT).own += if is_rounding { 0.0 } else { untraced };
+            }
+        }
+    }
+}
+
+/// Where a message's info has its size. `None` for a category that is not one of messages.
+fn size_position(category: &Category) -> Option<Option<usize>> {
+    let position = category.format.keys().iter().position(|key| key == "msg_size");
+    let is_message = position.is_some() || category.name == "message";
+    (category.topology == Topology::Arrow && is_message).then_some(position)
+}
+
+/// The selected ranks in order, and each timeline with its rank's place among them.
+fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> (Vec<Member>, Vec<Timeline>) {
+    let kept = || selector.timelines.places().filter(|(line, _)| selector.keeps_line(*line));
+    let mut places: BTreeMap<_, _> = kept().map(|(_, place)| (place.rank, 0)).collect();
+    let mut ranks = Vec::new();
+    for (rank, place) in &mut places {
+        *place = ranks.len();
+        ranks.push(Member { name: selector.timelines.rank_name(*rank), host: None });
+    }
+    let mut timelines = vec![Timeline::default(); selector.timelines.len()];
+    let mut ends = vec![None::<f64>; timelines.len()];
+    for (line, place) in kept() {
+        let rank = places[&place.rank];
+        timelines[place.timeline as usize].rank.get_or_insert(rank);
+        ranks[rank].host = ranks[rank].host.take().or(metadata.host(line).map(str::to_owned));
+        if let Some(time) = metadata.annotations.lines.get(&line).and_then(|notes| notes.data_ends)
+        {
+            let latest = &mut ends[place.timeline as usize];
+            *latest = Some(latest.map_or(time, |latest| latest.max(time)));
+        }
+    }
+    for (timeline, data_ends) in timelines.iter_mut().zip(ends) {
+        timeline.end = data_ends.map_or(end, |time| time.min(end));
+    }
+    (ranks, timelines)
+}
+
+/// The profile of the selected part of a trace. States are cut at the ends of `--time`.
+pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Report)> {
+    let (selector, metadata) = (reader.selector(selection)?, reader.metadata());
+    let start = selector.window.start().max(*reader.span().start());
+    let end = selector.window.end().min(*reader.span().end()).max(start);
+    let (ranks, timelines) = layout(&selector, metadata, end);
+    let messages = PerCategory::new(&metadata.categories, |c| Some((&c.format, size_position(c)?)));
+    let mut sweep = Sweep::new(timelines.len(), metadata);
+    let mut tally = Tally {
+        counters: Counters::new(
+            metadata,
+            timelines.iter().map(|t| t.rank),
+            ranks.len(),
+            start..=end,
+        ),
+        timelines,
+        ranks: ranks.len(),
+        sums: vec![Sums::default(); ranks.len()],
+        window_end: end,
+        overhanging: Vec::new(),
+    };
+    let is_everything = selection.is_everything();
+    let take = |primitive: Drawable<'_>, within| {
+        let from = primitive.first();
+        if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(from.line)) {
+            return Ok(());
+        }
+        let timeline = selector.timelines.place(from.line)?.timeline;
+        if sweep.is_call(primitive) {
+            let begins = if primitive.start() < start { start } else { primitive.start() };
+            tally.settle_sends(timeline, begins, &sweep);
+            tally.timelines[timeline as usize].has_calls = true;
+            let interval = [begins, primitive.end()];
+            let path = sweep.state(timeline, primitive.category(), interval, (), &mut tally);
+            let needed = (path as usize + 1) * tally.ranks;
+            if needed > tally.sums.len() {
+                check_size(reader.name(), needed * 10, &reader.resources)?;
+                tally.sums.resize(needed, Sums::default());
+            }
+        } else if let Some((format, position)) = messages.get(primitive.category()) {
+            if (start..=end).contains(&from.time) {
+                tally.settle_sends(timeline, primitive.start(), &sweep);
+                let size = position
+                    .and_then(|at| Datum::from(format.values(primitive.info()).nth(at)?).number());
+                let sends = &mut tally.timelines[timeline as usize].sends;
+                let place = sends.partition_point(|send| send.0 > from.time);
+                sends.insert(place, (from.time, size.unwrap_or(0.0)));
+            }
+        } else if let Some(counters) = &mut tally.counters {
+            let of = &mut tally.timelines[timeline as usize];
+            of.has_samples |= counters.sample(of.rank.unwrap_or(0), primitive);
+        }
+        Ok(())
+    };
+    unpack(
+        reader.window(Order::Start, selector.window.clone()),
+        |whole| Some(whole.category()),
+        take,
+    )?;
+    for timeline in 0..tally.timelines.len() as u32 {
+        tally.settle_sends(timeline, f64::INFINITY, &sweep);
+    }
+    sweep.finish(&mut tally);
+    tally.finish(&sweep, start);
+
+    let (paths, places) = name_paths(&sweep.paths, metadata);
+    let (name, seconds) = (reader.name().to_owned(), end - start);
+    let mut profile = Profile { name, seconds, ranks, paths, metrics: Vec::new() };
+    add_metrics(&mut profile, tally, &places);
+    let mut report = selector.report.clone();
+    if metadata.annotations.partial {
+        report
+            .say("partial", "the trace is partial: a rank's time after its data ends is left out");
+    }
+    Ok((profile, report))
+}
+
+/// The paths by name, and the place among them of each of the sweep's.
+fn name_paths(swept: &CallPaths, metadata: &Metadata) -> (PathTree, Vec<usize>) {
+    let names = PerCategory::new(&metadata.categories, |category| Some(category.name.to_str()));
+    let (mut paths, mut places) = (PathTree::default(), vec![ALL]);
+    for node in &swept.nodes()[1..] {
+        let name = names.get(node.category).map_or("", |name| name.trim());
+        places.push(paths.child(places[node.parent as usize], name));
+    }
+    places[ROOT as usize] = paths.child(ALL, UNTRACED);
+    (paths, places)
+}
+
+fn add_metrics(profile: &mut Profile, mut tally: Tally, places: &[usize]) {
+    tally.sums[..tally.ranks].iter_mut().for_each(|untraced| untraced.total = untraced.own);
+    let paths = profile.paths.clone();
+    let by_name = |swept: Vec<Row>| {
+        let mut rows = vec![None; paths.len()];
+        swept.iter().zip(places).for_each(|(row, &place)| Fold::Sum.add(&mut rows[place], row));
+        rows
+    };
+    let rows = |field: fn(&Sums) -> f64| {
+        by_name(
+            tally.sums.chunks(tally.ranks.max(1)).map(|path| row(path.iter().map(field))).collect(),
+        )
+    };
+    let mut time =
+        Metric { total: rows(|s| s.total), own: rows(|s| s.own), ..Metric::new(TIME, SECONDS) };
+    for &outermost in paths.children(ALL) {
+        let row = time.total[outermost].clone();
+        Fold::Sum.add(&mut time.total[ALL], &row);
+    }
+    for leaf in (1..paths.len()).filter(|&path| paths.children(path).is_empty()) {
+        time.own[leaf] = time.total[leaf].clone();
+    }
+    profile.add_metric(time);
+    split_time(profile);
+    profile.add_metric(Metric::new("visits", "").with_own(rows(|s| s.visits), &paths));
+    profile.add_metric(Metric::new("messages", "").with_own(rows(|s| s.messages), &paths));
+    profile.add_metric(Metric::new("bytes", BYTES).with_own(rows(|s| s.bytes), &paths));
+    for (name, own) in tally.counters.map(Counters::finish).unwrap_or_default() {
+        profile.add_metric(Metric::new(&name, "").with_own(by_name(own), &paths));
+    }
+}

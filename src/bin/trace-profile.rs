@@ -1,0 +1,163 @@
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::bail;
+use clap::{Parser, ValueEnum};
+use slog2_tools::cli::{self, Common, Fired, MeshFlags, Output, SelectionFlags, Session};
+use slog2_tools::unstable::profile::{SortBy, parse_percent, read_mesh};
+use slog2_tools::view::profile::{Listing, ProfileFormat, ProfileOptions, Study};
+use slog2_tools::{Error, Selection};
+
+const EXAMPLES: &str = "Examples:
+  trace-profile halo.clog2
+  trace-profile halo.clog2 --suggest
+  trace-profile halo.clog2 --path iteration/compute
+  trace-profile calm.clog2 -o calm.json
+  trace-profile halo.clog2 --baseline calm.json
+  trace-profile halo.clog2 --grid 4x2 -o view.vtu";
+
+/// Show which code is uneven, on which ranks, and where in the simulated geometry
+#[derive(Parser)]
+#[command(name = "trace-profile", version, after_help = EXAMPLES)]
+struct Args {
+    /// A trace, a Cube profile (.cubex) or a profile saved as JSON [default: standard input]
+    input: Option<PathBuf>,
+    /// List the views that vary, by the time that balancing could save
+    #[arg(long, group = "view")]
+    suggest: bool,
+    /// List how many views each threshold leaves
+    #[arg(long, group = "view")]
+    thresholds: bool,
+    /// List every view: metric, path, rank, total and self
+    #[arg(long, group = "view")]
+    views: bool,
+    /// Show one call path by rank: a/b/c, or its end
+    #[arg(long, group = "view")]
+    path: Option<String>,
+    /// Compare with an earlier run: what got slower, and where
+    #[arg(long, value_name = "OLD", conflicts_with_all = ["suggest", "thresholds", "views", "sort", "depth"])]
+    baseline: Option<PathBuf>,
+    /// Exit 3 if the run, or one cause, grew by more than this share of the baseline's run
+    #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = share)]
+    fail_above: Option<f64>,
+    /// The metric: computation, mpi, visits, bytes, a counter and so on [default: time]
+    #[arg(long, value_name = "NAME")]
+    metric: Option<String>,
+    /// Judge call paths by their self values, without what they call
+    #[arg(long = "self")]
+    own: bool,
+    /// One entry for each name, wherever it is called
+    #[arg(long)]
+    flat: bool,
+    /// The order of siblings, or of ranks [default: the greatest first; ranks by number]
+    #[arg(long, value_enum, value_name = "KEY")]
+    sort: Option<SortBy>,
+    /// Show this many levels of the call tree
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// The variation coefficient from which a view counts as varying
+    #[arg(long, value_name = "Q", default_value_t = 0.01, value_parser = threshold)]
+    threshold: f64,
+    /// The most suggestions, or findings of each kind [default: 20 as text, else all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Sum the ranks of each host
+    #[arg(long, value_enum, value_name = "WHAT", default_value = "rank")]
+    group_by: Group,
+    /// How to write it [default: by the name after -o, else text]
+    #[arg(long, value_enum)]
+    format: Option<ProfileFormat>,
+    /// Write to FILE, whole or not at all [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    mesh: MeshFlags,
+    #[command(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Group {
+    Rank,
+    Host,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    parse_percent(text).filter(|&share| share >= 0.0).ok_or("expected a percentage like 5%")
+}
+
+fn threshold(text: &str) -> Result<f64, &'static str> {
+    let number = parse_percent(text).or(text.trim().parse().ok());
+    number.filter(|q| (0.0..f64::INFINITY).contains(q)).ok_or("expected a number like 0.05, or 5%")
+}
+
+fn usage(what: &str) -> Error {
+    Error::Usage(what.to_owned())
+}
+
+fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
+    let inputs: Vec<_> = args.input.into_iter().chain(args.mesh.take_inputs()).collect();
+    let input = match &inputs[..] {
+        [] => Path::new("-"),
+        [input] => input,
+        [_, other, ..] => bail!(usage(&format!(
+            "{}: expected one input, and meshes of one kind",
+            other.display()
+        ))),
+    };
+    if input == "-" && args.baseline.as_deref() == Some(input) {
+        bail!(usage("standard input (-) can be read only once"));
+    }
+    let by_name =
+        || ProfileFormat::from_str(args.output.as_ref()?.extension()?.to_str()?, true).ok();
+    let listings = [
+        (args.suggest, Listing::Suggestions),
+        (args.thresholds, Listing::Thresholds),
+        (args.views, Listing::Views),
+    ];
+    let options = ProfileOptions {
+        listing: listings.into_iter().find_map(|(asked, listing)| asked.then_some(listing)),
+        format: args.format.or_else(by_name).unwrap_or_default(),
+        metric: args.metric,
+        path: args.path,
+        own: args.own,
+        flat: args.flat,
+        by_host: args.group_by == Group::Host,
+        threshold: args.threshold,
+        sort: args.sort,
+        depth: args.depth,
+        top: args.top,
+        fail_above: args.fail_above,
+    };
+    let mesh = args.mesh.options();
+    let needs_mesh = matches!(options.format, ProfileFormat::Vtu);
+    if needs_mesh && mesh.is_none() {
+        bail!(usage("a picture or a .vtu needs a geometry: give --mesh FILE, or --grid 4x4x2"));
+    }
+    if options.listing.is_some() && !options.format.is_table() {
+        bail!(usage(
+            "--suggest, --thresholds and --views are tables: write them as text, csv or json"
+        ));
+    }
+    let mesh = mesh.map(|options| read_mesh(&options)).transpose()?.map(|(mesh, report)| {
+        session.report(&mesh.name, &report);
+        mesh
+    });
+    let selection: Selection = args.selection.into();
+    let is_selected = selection.ranks.is_some() || selection.lines.is_some();
+    let mut study = Study::new(session.profile(input, &selection, false)?, mesh, is_selected)?;
+    study.baseline =
+        args.baseline.map(|old| session.profile(&old, &selection, true)).transpose()?;
+
+    let mut output: Output = session.text_output(args.output.as_deref())?;
+    let name = output.name().to_owned();
+    let breach = study.write(&options, output.file(), &name)?;
+    output.commit()?;
+    breach.map_or(Ok(()), |breach| bail!(Fired(format!("past --fail-above: {breach}"))))
+}
+
+fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}

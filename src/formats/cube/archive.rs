@@ -1,0 +1,66 @@
+//! The members of a `.cubex`, which is a tar archive.
+//!
+//! Tar readers refuse the files of CubeWriter 4.8, whose header checksums are wrong.
+
+use foldhash::HashMap;
+use tar::Header;
+
+use crate::trace::error::{Error, Result};
+use crate::trace::source::Source;
+
+const BLOCK: u64 = 512;
+
+/// A stretch of the archive.
+#[derive(Debug, Clone, Copy)]
+pub struct Member {
+    pub at: u64,
+    pub len: u64,
+}
+
+fn name_of(header: &Header) -> String {
+    let path = header.path_bytes();
+    String::from_utf8_lossy(path.rsplit(|&byte| byte == b'/').next().unwrap_or_default())
+        .into_owned()
+}
+
+/// Whether a file starts with a tar member that is named as those of Cube are.
+pub fn is_cube(start: &[u8]) -> bool {
+    start.get(..BLOCK as usize).is_some_and(|block| {
+        let name = name_of(Header::from_byte_slice(block));
+        let numbered = name.split_once('.').filter(|(number, _)| number.parse::<u32>().is_ok());
+        block[257..].starts_with(b"ustar")
+            && (name == "anchor.xml"
+                || name.ends_with(".spec")
+                || matches!(numbered, Some((_, "data" | "index"))))
+    })
+}
+
+/// The members by name.
+pub fn members(source: &Source) -> Result<HashMap<String, Member>> {
+    let (mut members, mut at, mut long_size) = (HashMap::default(), 0, None);
+    while at < source.len() {
+        let block = source.bytes(at, BLOCK as usize)?;
+        if block.iter().all(|&byte| byte == 0) {
+            break;
+        }
+        let damaged = |what| Error::damaged(source.name(), at, what);
+        if block.len() < BLOCK as usize {
+            return Err(damaged("the archive ends in a header"));
+        }
+        let header = Header::from_byte_slice(&block);
+        let len = long_size.take().or(header.entry_size().ok());
+        let len = len.filter(|&len| len <= source.len() - at - BLOCK);
+        let len = len.ok_or_else(|| damaged("a member runs past the end of the archive"))?;
+        if header.entry_type().is_pax_local_extensions() {
+            let records = source.bytes(at + BLOCK, len.min(1 << 16) as usize)?;
+            let mut records = tar::PaxExtensions::new(&records).map_while(|record| record.ok());
+            long_size = records
+                .find(|record| record.key() == Ok("size"))
+                .and_then(|r| r.value().ok()?.parse().ok());
+        } else {
+            members.insert(name_of(header), Member { at: at + BLOCK, len });
+        }
+        at += BLOCK + len.next_multiple_of(BLOCK);
+    }
+    Ok(members)
+}

@@ -1,0 +1,226 @@
+//! Meshes whose elements belong to ranks: VTK, OBJ and STL in, `.vtu` out (docs/profile.md).
+
+pub mod cells;
+mod lattice;
+mod legacy;
+mod ranks;
+mod surfaces;
+mod vtu;
+pub mod write;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::report::{Report, a_few};
+use crate::trace::text_file;
+use cells::Shape;
+pub use lattice::Blocks;
+
+/// Points and corners are counted in 32 bits, and arrays are held as doubles while they are read.
+const MOST_NUMBERS: usize = 1 << 29;
+
+/// Where a mesh and its ranks come from.
+#[derive(Debug, Clone, Default)]
+pub struct MeshOptions {
+    pub files: Vec<PathBuf>,
+    pub grid: Option<Blocks>,
+    pub rank_field: Option<String>,
+    pub rank_map: Option<PathBuf>,
+    /// The number that the mesh gives rank 0.
+    pub rank_base: i32,
+}
+
+/// Cells as VTK has them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Mesh {
+    /// What messages call it.
+    pub name: String,
+    pub points: Vec<[f64; 3]>,
+    /// The VTK type of each cell.
+    pub kinds: Vec<u8>,
+    /// Where each cell's part of `corners` ends.
+    pub ends: Vec<u32>,
+    pub corners: Vec<u32>,
+    pub ranks: Vec<i32>,
+}
+
+/// A file's cells, or those of one piece of it, with what may tell their ranks.
+#[derive(Debug, Default)]
+struct Piece {
+    mesh: Mesh,
+    /// The names of all cell arrays, with the values of those that may be needed.
+    arrays: Vec<(String, Option<Vec<f64>>)>,
+    /// Each named run of cells, by its first.
+    groups: Vec<(usize, String)>,
+}
+
+/// Whether the cell array of this name may be needed.
+type Wanted<'a> = &'a dyn Fn(&str) -> bool;
+
+/// The array in which VTK marks a cell that another piece owns.
+const GHOSTS: &str = "vtkGhostType";
+
+impl Mesh {
+    /// The points of one cell.
+    pub fn cell(&self, cell: usize) -> &[u32] {
+        let start = cell.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.corners[start as usize..self.ends[cell] as usize]
+    }
+
+    fn push(&mut self, kind: u8, corners: impl IntoIterator<Item = u32>) {
+        self.corners.extend(corners);
+        self.ends.push(self.corners.len() as u32);
+        self.kinds.push(kind);
+    }
+
+    /// Refuses cells that cannot be drawn, so that nothing later has to check them.
+    fn check(&self) -> Result<()> {
+        let refuse = |what: String| Err(Error::input(&self.name, what));
+        let last = self.ends.last().map_or(0, |&end| end as usize);
+        if self.kinds.len() != self.ends.len()
+            || !self.ends.is_sorted()
+            || last > self.corners.len()
+        {
+            return refuse("its cells' types, offsets and points do not fit each other".to_owned());
+        }
+        if let Some(at) =
+            self.points.iter().position(|point| !point.iter().all(|x| x.abs() < 1e100))
+        {
+            return refuse(format!("point {at} has a coordinate that is no finite number"));
+        }
+        for (at, &kind) in self.kinds.iter().enumerate() {
+            let Some(shape) = Shape::of(kind) else {
+                return refuse(format!(
+                    "cell {at} has VTK type {kind}, which is not read: tetrahedralize the mesh, or extract its surface"
+                ));
+            };
+            if self.cell(at).len() < shape.least_corners() {
+                return refuse(format!("cell {at} has too few points for its type"));
+            }
+            if self.cell(at).iter().any(|&point| point as usize >= self.points.len()) {
+                return refuse(format!(
+                    "cell {at} uses a point that is not among the file's {}",
+                    self.points.len()
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A number of a file as an index. One that is none is out of any range.
+fn index(number: f64) -> u32 {
+    if number >= 0.0 && number.fract() == 0.0 { number as u32 } else { u32::MAX }
+}
+
+fn read_file(path: &Path, wanted: Wanted<'_>, may_list: bool) -> Result<Vec<Piece>> {
+    let name = path.display().to_string();
+    let mut bytes = fs::read(path).in_file(&name)?;
+    if encoding_rs::Encoding::for_bom(&bytes).is_some() && !surfaces::is_binary_stl(&bytes) {
+        bytes = text_file::decode(&bytes).into_bytes();
+    }
+    let start =
+        String::from_utf8_lossy(bytes[..bytes.len().min(1024)].trim_ascii_start()).to_lowercase();
+    let mut pieces = match &start {
+        _ if surfaces::is_binary_stl(&bytes) => vec![surfaces::binary_stl(&bytes)],
+        _ if start.starts_with("# vtk") => {
+            vec![legacy::read(&name, bytes.trim_ascii_start(), wanted)?]
+        }
+        _ if start.starts_with('<') => match vtu::read(&name, &bytes, wanted)? {
+            vtu::Content::Pieces(pieces) => pieces,
+            vtu::Content::Files(_) if !may_list => {
+                return Err(Error::input(&name, "a piece of a .pvtu is itself a .pvtu"));
+            }
+            vtu::Content::Files(files) => {
+                let read = |file: &String| read_file(&path.with_file_name(file), wanted, false);
+                return Ok(files
+                    .iter()
+                    .map(read)
+                    .collect::<Result<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .collect());
+            }
+        },
+        _ if start.contains('\0') => {
+            return Err(Error::input(
+                &name,
+                "not a mesh, or a binary STL of the wrong length: expected VTK, OBJ or STL",
+            ));
+        }
+        _ if start.starts_with("solid") => {
+            vec![surfaces::text_stl(&name, &text_file::decode(&bytes))?]
+        }
+        _ => vec![surfaces::obj(&name, &text_file::decode(&bytes))?],
+    };
+    for piece in &mut pieces {
+        piece.mesh.name.clone_from(&name);
+        piece.mesh.check()?;
+        let cells = piece.mesh.kinds.len();
+        if let Some((array, _)) = piece
+            .arrays
+            .iter()
+            .find(|(_, values)| values.as_ref().is_some_and(|v| v.len() != cells))
+        {
+            return Err(Error::input(
+                &name,
+                format!("the array `{array}` does not have one value for each of {cells} cells"),
+            ));
+        }
+    }
+    Ok(pieces)
+}
+
+/// The mesh that `options` describe, with only the cells that have an area or a volume.
+pub fn read(options: &MeshOptions) -> Result<(Mesh, Report)> {
+    if let Some(blocks) = options.grid {
+        return Ok((blocks.mesh(), Report::default()));
+    }
+    let wanted = |name: &str| name == GHOSTS || ranks::preference(name, options).is_some();
+    let mut pieces = Vec::new();
+    for file in &options.files {
+        pieces.extend(read_file(file, &wanted, true)?);
+    }
+    let name = a_few(options.files.iter().map(|file| file.display()));
+    let ranks = ranks::assign(&name, &pieces, options)?;
+    let (mut whole, mut ranks) = (Mesh { name, ..Mesh::default() }, ranks.into_iter());
+    let (mut thin, mut ghosts) = (0, 0);
+    for Piece { mesh, arrays, .. } in pieces {
+        if whole.corners.len() + mesh.corners.len() + whole.points.len() + mesh.points.len()
+            > MOST_NUMBERS
+        {
+            return Err(too_large(&whole.name));
+        }
+        let marks =
+            arrays.into_iter().find(|(name, _)| name == GHOSTS).and_then(|(_, marks)| marks);
+        let base = whole.points.len() as u32;
+        for (cell, rank) in (0..mesh.kinds.len()).zip(&mut ranks) {
+            if marks.as_ref().is_some_and(|marks| marks[cell] as u8 & 1 == 1) {
+                ghosts += 1;
+            } else if Shape::of(mesh.kinds[cell]) == Some(Shape::Thin) {
+                thin += 1;
+            } else {
+                whole.push(mesh.kinds[cell], mesh.cell(cell).iter().map(|point| base + point));
+                whole.ranks.push(rank.saturating_sub(options.rank_base));
+            }
+        }
+        whole.points.extend(mesh.points);
+    }
+    if whole.kinds.is_empty() {
+        return Err(Error::input(&whole.name, "it has no faces and no volume cells"));
+    }
+    let mut report = Report::default();
+    report.tally("thin-cells", thin, "cell", "left out, being points or lines");
+    report.tally("ghost-cells", ghosts, "ghost cell", "left out");
+    Ok((whole, report))
+}
+
+fn too_large(file: &str) -> Error {
+    Error::input(
+        file,
+        format!(
+            "it is past the limit of {MOST_NUMBERS} numbers for a mesh: use its surface, or a coarser one"
+        ),
+    )
+}
