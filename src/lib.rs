@@ -45,6 +45,7 @@ pub use trace::error::{Error, Result};
 pub use trace::info::{Format, Value};
 pub use trace::line_map::LineMap;
 pub use trace::metadata::Metadata;
+pub use trace::palette::Palette;
 pub use trace::report::{Note, Report};
 pub use trace::resources::Resources;
 pub use trace::select::Selection;
@@ -54,7 +55,7 @@ pub use trace::text::Text;
 #[doc(hidden)]
 pub mod unstable {
 
-    pub use crate::formats::print::{PrintFormat, PrintOptions, PrintView, print};
+    pub use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
     pub use crate::slog2::check::check;
     pub use crate::trace::color::parse_color;
     pub use crate::trace::units::parse_time;

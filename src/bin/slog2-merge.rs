@@ -9,7 +9,7 @@ use slog2_tools::unstable::parse_time;
 const EXAMPLES: &str = "Examples:
   slog2-merge mpi-write-test.clog2 pvfs2-server.clog2 --label client,server -o both.slog2
   slog2-merge ring.slog2 threads.slog2 --offset 1=30ms --prefix | slog2-print --summary
-  slog2-merge ring.slog2 threads.slog2 --align MPI_Barrier -o aligned.slog2";
+  slog2-merge halo.clog2 halo-skewed.clog2 --align MPI_Allreduce -o aligned.slog2";
 
 /// Join traces into one, each under its own source
 #[derive(Parser)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use clap::{Parser, ValueEnum};
 use slog2_tools::cli::{self, Common, SelectionFlags, Session};
-use slog2_tools::unstable::{PrintFormat, PrintOptions, PrintView, check, print};
+use slog2_tools::unstable::{MpeFlags, PrintFormat, PrintOptions, PrintView, check, print};
 use slog2_tools::{Order, Reader};
 
 const EXAMPLES: &str = "Examples:
@@ -39,6 +39,9 @@ struct Args {
     /// Sort drawables by their start or by their end
     #[arg(long, value_enum, default_value = "start")]
     order: By,
+    /// The flags of MPE's slog2print, when called by that name
+    #[arg(long, hide = true, allow_hyphen_values = true)]
+    mpe_flags: Option<MpeFlags>,
     /// Write to FILE, whole or not at all [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -71,6 +74,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
                 .find_map(|(asked, view)| asked.then_some(view))
                 .unwrap_or_default(),
             format: args.format,
+            mpe: args.mpe_flags.unwrap_or_default(),
             order: if args.order == By::End { Order::End } else { Order::Start },
             selection: args.selection.into(),
         };

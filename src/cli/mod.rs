@@ -2,12 +2,12 @@
 
 mod flags;
 mod mesh_flags;
+mod mpe_names;
 mod output;
 mod profiles;
 mod progress;
 mod signals;
 
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -48,25 +48,20 @@ pub fn run<A: Parser>(
     common: fn(&A) -> &Common,
     work: fn(A, &Session) -> anyhow::Result<()>,
 ) -> ExitCode {
-    run_with(std::env::args_os().collect(), common, work)
-}
-
-/// [`run`] on these words instead of the process's own.
-pub fn run_with<A: Parser>(
-    words: Vec<OsString>,
-    common: fn(&A) -> &Common,
-    work: fn(A, &Session) -> anyhow::Result<()>,
-) -> ExitCode {
     let tool = A::command().get_name().to_owned();
-    let result = match &words[..] {
-        [_, flag, what] if flag == "--generate" => generate(A::command(), &what.to_string_lossy()),
-        _ => {
-            let args = A::parse_from(words);
-            signals::prepare();
-            let session = Session::new(&tool, common(&args));
-            work(args, &session)
-        }
-    };
+    let result = mpe_names::translate(&tool, std::env::args_os().collect())
+        .map_err(Into::into)
+        .and_then(|words| match &words[..] {
+            [_, flag, what] if flag == "--generate" => {
+                generate(A::command(), &what.to_string_lossy())
+            }
+            _ => {
+                let args = A::parse_from(words);
+                signals::prepare();
+                let session = Session::new(&tool, common(&args));
+                work(args, &session)
+            }
+        });
     let Err(error) = result else {
         return ExitCode::SUCCESS;
     };

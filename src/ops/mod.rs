@@ -3,7 +3,10 @@
 
 mod arrows;
 mod composite;
+mod edit;
+mod filter;
 mod lanes;
+mod loose;
 mod merge;
 #[allow(dead_code, unused_imports)] // Until trace-project uses all of it.
 pub(crate) mod project;
@@ -11,5 +14,7 @@ mod wholes;
 
 pub use arrows::{ArrowOptions, arrows};
 pub use composite::{CompositeOptions, composite};
+pub use edit::{EditOptions, edit};
+pub use filter::{FilterOptions, filter};
 pub use lanes::{LaneOptions, lanes};
 pub use merge::{Align, MergeOptions, merge};

@@ -145,6 +145,16 @@ impl<'a> Drawable<'a> {
         Primitives { rest, opened }
     }
 
+    /// When it begins and ends as logged, so backwards for an arrow that points back in time.
+    #[inline]
+    pub(crate) fn times(&self) -> (f64, f64) {
+        if self.is_composite() {
+            (self.start(), self.end())
+        } else {
+            (self.first().time, self.last().time)
+        }
+    }
+
     /// The vertices of a primitive.
     #[inline]
     pub(crate) fn vertices(&self) -> impl Iterator<Item = Vertex> + use<'a> {
@@ -271,12 +281,13 @@ impl Builder {
         self
     }
 
-    /// A copy of `drawable` with every category index and vertex passed through a function.
+    /// A copy of `drawable` with every category index and vertex passed through a function, in the
+    /// order stored: a composite's category comes before its members'.
     #[inline]
     pub(crate) fn remap(
         &mut self,
         drawable: Drawable<'_>,
-        category: impl Fn(i32) -> i32,
+        mut category: impl FnMut(i32) -> i32,
         mut vertex: impl FnMut(Vertex) -> Result<Vertex>,
     ) -> Result<Drawable<'_>> {
         self.bytes.clear();

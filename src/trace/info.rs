@@ -7,6 +7,9 @@ use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::text::{Text, for_terminal};
 
+/// The key that stands for a category's first integer value, whatever that is called.
+pub const FIRST_INTEGER: &str = "%d";
+
 /// One decoded info value.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -158,6 +161,9 @@ impl Format {
     pub(crate) fn positions(&self, wanted: &[String]) -> Option<Vec<usize>> {
         let keys = self.keys();
         let position = |name: &String| {
+            if name == FIRST_INTEGER {
+                return self.codes.iter().position(|code| b"hdlxX".contains(code));
+            }
             let loose = || keys.iter().position(|key| key.eq_ignore_ascii_case(name));
             keys.iter().position(|key| key == name).or_else(loose)
         };

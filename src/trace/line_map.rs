@@ -8,6 +8,8 @@ use super::text::Text;
 pub const SOURCE: &str = "source";
 /// The column that moving to lanes adds.
 pub const LANE: &str = "lane";
+/// The column that gives a rank's counters timelines of their own.
+pub const COUNTER: &str = "counter";
 /// The column that holds MPI ranks.
 pub const WORLD_RANK: &str = "world_rank";
 /// The title of the map that gives every line a row of its own.

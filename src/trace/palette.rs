@@ -15,7 +15,9 @@ const SAFE: [u32; 8] =
 const GREYS: [u32; 8] = [0xc8, 0x28, 0x78, 0xa0, 0x50, 0xe0, 0x00, 0x8c];
 
 /// A way to colour categories.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Palette {
     /// The trace's own colours
     #[default]
@@ -30,7 +32,7 @@ pub enum Palette {
 
 impl Palette {
     /// An opaque ARGB colour for each category. The earlier ones get the more distinct colours.
-    pub fn colors(self, categories: &[&Category]) -> Vec<u32> {
+    pub(crate) fn colors(self, categories: &[&Category]) -> Vec<u32> {
         let color = |(at, category): (usize, &&Category)| match self {
             Self::File => category.color,
             Self::Safe => match at / SAFE.len() % 3 {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::error::{Error, Result};
 use super::int_map::IntMap;
-use super::line_map::{LANE, LineMap, SOURCE, WORLD_RANK};
+use super::line_map::{COUNTER, LANE, LineMap, SOURCE, WORLD_RANK};
 use super::metadata::Metadata;
 use super::names::{Pattern, nearest};
 
@@ -50,7 +50,7 @@ impl Timelines {
         let with_ranks =
             std::iter::once(chosen).chain(maps).find(|m| m.column(WORLD_RANK).is_some());
         let own: Vec<_> = (0..chosen.columns.len())
-            .filter(|&at| chosen.columns[at] != SOURCE && chosen.columns[at] != LANE)
+            .filter(|&at| [SOURCE, COUNTER, LANE].iter().all(|name| chosen.columns[at] != *name))
             .collect();
         let (mut places, mut counts) = (IntMap::default(), BTreeMap::<i32, i32>::new());
         for (timeline, lines) in (0..).zip(by_path.values()) {

@@ -1,5 +1,6 @@
 //! A trace as readable text, as a table, or as a summary.
 
+mod mpe;
 mod rows;
 mod summary;
 mod text;
@@ -11,6 +12,7 @@ use crate::trace::batch::Order;
 use crate::trace::error::{InFile, Result};
 use crate::trace::report::Report;
 use crate::trace::select::Selection;
+pub use mpe::MpeFlags;
 pub use rows::{csv_cell, json_string};
 
 /// Small enough that `| head` is served at once, large enough that writes are few.
@@ -25,6 +27,8 @@ pub enum PrintFormat {
     Csv,
     /// One JSON object per primitive
     Jsonl,
+    /// The text of MPE's slog2print
+    Mpe,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +44,7 @@ pub struct PrintOptions {
     pub view: PrintView,
     pub format: PrintFormat,
     pub order: Order,
+    pub mpe: MpeFlags,
     pub selection: Selection,
 }
 
@@ -79,6 +84,7 @@ pub fn print(
     let selector = reader.selector(&options.selection)?;
     let mut page = Page { text: Vec::new(), out, name };
     match (options.view, options.format) {
+        (_, PrintFormat::Mpe) => mpe::print(reader, &selector, options, &mut page)?,
         (PrintView::Summary, _) => summary::print(reader, &selector, options, &mut page)?,
         (PrintView::Tree, format) => text::tree(reader, &selector, format, &mut page)?,
         (PrintView::Drawables, PrintFormat::Text) => {

@@ -96,7 +96,7 @@ pub fn print(
     };
 
     match options.format {
-        PrintFormat::Text => {
+        PrintFormat::Text | PrintFormat::Mpe => {
             overview(reader, &selector.timelines, page)?;
             let counts = ["state", "event", "arrow", "composite"].map(|noun| {
                 counted(
@@ -119,7 +119,7 @@ pub fn print(
         let exact =
             |none: &str| total.seconds.map_or(none.to_owned(), |seconds| format!("{seconds:?}"));
         match options.format {
-            PrintFormat::Text => {
+            PrintFormat::Text | PrintFormat::Mpe => {
                 let time =
                     total.seconds.filter(|_| kind != "event").map_or(String::new(), show_duration);
                 page.line(format_args!(

@@ -92,11 +92,7 @@ impl fmt::Display for Row<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { drawable, indent, .. } = *self;
         let (first, last) = (drawable.first(), drawable.last());
-        let (start, end) = if drawable.is_composite() {
-            (drawable.start(), drawable.end())
-        } else {
-            (first.time, last.time)
-        };
+        let (start, end) = drawable.times();
         match drawable.topology() {
             Topology::Event => write!(f, "{start:>15.9} {:>25}", "")?,
             _ => write!(f, "{start:>15.9} {end:>15.9} {:>9}", show_duration(end - start))?,
@@ -149,7 +145,7 @@ pub fn tree(
             .then(b.depth.cmp(&a.depth))
     });
     match format {
-        PrintFormat::Text => {
+        PrintFormat::Text | PrintFormat::Mpe => {
             let nodes = counted(reader.directory.len() as u64, "node");
             page.line(format_args!(
                 "{nodes}, root depth {}, fan-out {}",
@@ -168,7 +164,7 @@ pub fn tree(
         let (offset, bytes) = (head.block.offset, head.block.size);
         let indent = 2 * header.root_depth.saturating_sub(depth).clamp(0, 64) as usize;
         match format {
-            PrintFormat::Text => page.line(format_args!("{start:>15.9} {end:>15.9} {offset:>12} {bytes:>10}  {:indent$}{head}", "")),
+            PrintFormat::Text | PrintFormat::Mpe => page.line(format_args!("{start:>15.9} {end:>15.9} {offset:>12} {bytes:>10}  {:indent$}{head}", "")),
             PrintFormat::Csv => page.line(format_args!("{depth},{position},{start:?},{end:?},{offset},{bytes}")),
             PrintFormat::Jsonl => {
                 let row = serde_json::json!({"depth": depth, "position": position, "start": start, "end": end, "offset": offset, "bytes": bytes});

@@ -1,11 +1,12 @@
 //! One composite from all primitives of a timeline that have the same info value.
 
-use super::{CompositeOptions, Gathering, Output, PREFIX, read_loose};
+use super::{CompositeOptions, Gathering, Output, PREFIX};
+use crate::ops::loose::{read_loose, shelve, unshelve};
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
-use crate::trace::drawable::{Drawable, MAX_COUNT, Primitives};
+use crate::trace::drawable::{Drawable, MAX_COUNT};
 use crate::trace::error::Result;
-use crate::trace::info::{Format, Value};
+use crate::trace::info::{FIRST_INTEGER, Format, Value};
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::report::Report;
 use crate::trace::sorter::Sorter;
@@ -42,10 +43,11 @@ pub fn group(
         .into_iter()
         .find(|(kinds, _)| all_of(kinds));
     let code = code.map_or(b's', |(_, code)| code);
-    let format = Format { labels: vec![format!("{key}=").into(), "".into()], codes: vec![code] };
+    let shown = if key == FIRST_INTEGER { "id" } else { key };
+    let format = Format { labels: vec![format!("{shown}=").into(), "".into()], codes: vec![code] };
     let own = Category {
         format: format.clone(),
-        ..Category::new(0, format!("{PREFIX}{key}"), Topology::State)
+        ..Category::new(0, format!("{PREFIX}{shown}"), Topology::State)
     };
     let category = if codes.is_empty() { 0 } else { metadata.add_category(own) };
 
@@ -69,32 +71,27 @@ pub fn group(
                 return output.writer.push(drawable);
             }
             let hash = value.fingerprint(0);
-            sorter.push(
-                [hash as u64, (hash >> 64) as u64, timeline.into()],
-                [&drawable.stamp.opened.to_ne_bytes(), drawable.bytes],
-            )
+            shelve(&mut sorter, [hash as u64, (hash >> 64) as u64, timeline.into()], drawable)
         },
     )?;
 
     let (mut gathering, mut current) = (Gathering::default(), None);
     sorter.finish()?.for_each(|group, bytes| {
-        let Some((opened, rest)) = bytes.split_first_chunk() else { return Ok(()) };
-        Primitives { rest, opened: u64::from_ne_bytes(*opened) }.try_for_each(|member| {
-            if current != Some(group) {
-                if current.replace(group).is_some() {
-                    output.write(&mut gathering, None)?;
-                }
-                gathering.begin(category, &[]);
-                places
-                    .value(member)
-                    .into_iter()
-                    .for_each(|value| encode(value, code, &mut gathering.info));
-            } else if gathering.members.len() == MAX_COUNT {
-                output.write_part(&mut gathering, &format)?;
+        let Some(member) = unshelve(bytes) else { return Ok(()) };
+        if current != Some(group) {
+            if current.replace(group).is_some() {
+                output.write(&mut gathering, None)?;
             }
-            gathering.members.keep(member);
-            Ok(())
-        })
+            gathering.begin(category, &[]);
+            places
+                .value(member)
+                .into_iter()
+                .for_each(|value| encode(value, code, &mut gathering.info));
+        } else if gathering.members.len() == MAX_COUNT {
+            output.write_part(&mut gathering, &format)?;
+        }
+        gathering.members.keep(member);
+        Ok(())
     })?;
     if current.is_some() {
         output.write(&mut gathering, None)?;

@@ -6,7 +6,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use foldhash::HashMap;
 
-use super::{CompositeOptions, Gathering, Output, PREFIX, read_loose};
+use super::{CompositeOptions, Gathering, Output, PREFIX};
+use crate::ops::loose::read_loose;
 use crate::slog2::reader::Reader;
 use crate::trace::batch::{Batch, time_key};
 use crate::trace::category::{Category, Topology};

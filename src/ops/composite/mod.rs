@@ -6,14 +6,13 @@ mod by_major;
 use serde::Serialize;
 
 use crate::slog2::reader::Reader;
-use crate::slog2::unpack::unpack;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Batch, Order};
+use crate::trace::batch::Batch;
 use crate::trace::drawable::{Builder, Drawable};
 use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::report::Report;
-use crate::trace::split::{part_info, part_of};
+use crate::trace::split::part_info;
 
 /// The name of a composite's category starts with this.
 const PREFIX: &str = "COMP_TYP";
@@ -70,40 +69,6 @@ pub fn composite(
         "split into parts for having more than 32,767 members; later tools keep the parts together";
     report.tally("split-composites", output.splits, "composite", what);
     Ok(report.and(output.writer.finish(metadata)?))
-}
-
-/// Reads in start order, with the composites that hold a category being grouped taken apart.
-fn read_loose(
-    reader: &Reader,
-    is_grouped: impl Fn(i32) -> bool,
-    mut take: impl FnMut(Drawable<'_>) -> Result<()>,
-) -> Result<Report> {
-    let holds_one = |composite: Drawable<'_>| {
-        composite.primitives().any(|member| is_grouped(member.category()))
-    };
-    // If one part of a split composite goes, all of them do.
-    let mut doomed = foldhash::HashSet::default();
-    if reader.metadata().annotations.split_composites {
-        reader.drawables(Order::Start).for_each(|drawable| {
-            doomed.extend(part_of(drawable).filter(|_| holds_one(drawable)));
-            Ok(())
-        })?;
-    }
-    let mut count = 0;
-    let open = |composite: Drawable<'_>| {
-        let goes =
-            holds_one(composite) || part_of(composite).is_some_and(|id| doomed.contains(&id));
-        goes.then(|| count += 1)
-    };
-    unpack(reader.drawables(Order::Start), open, |drawable, _| take(drawable))?;
-    let mut report = Report::default();
-    report.tally(
-        "opened-composites",
-        count,
-        "composite",
-        "of the input taken apart for holding a category being grouped",
-    );
-    Ok(report)
 }
 
 /// A composite that is gathering its members.

@@ -83,7 +83,9 @@ impl Direct {
     }
 
     #[inline(never)]
-    fn push_late(&mut self, drawable: Drawable<'_>) -> Result<()> {
+    fn push_late(&mut self, mut drawable: Drawable<'_>) -> Result<()> {
+        // What is in the tree counts as opened first, since a file keeps only the order.
+        drawable.stamp.opened |= 1 << 63;
         let late = self.late.get_or_insert_with(|| Sorter::new(&self.resources, 4));
         late.push(Order::End.key(drawable.stamp), [drawable.bytes])
     }
@@ -175,9 +177,7 @@ fn rebuild(target: &mut Target, early: Tree, late: Sorter) -> Result<Tree> {
         .in_file(&copy_name)?;
     let early = Reader::new(Source::new(&copy_name, copy)?, &target.resources)?;
     let (mut tree, mut late) = (target.begin()?.tree, late.finish()?);
-    early.drawables(Order::End).for_each(|mut drawable| {
-        // What closed first is the inner of two equal intervals.
-        drawable.stamp.opened |= 1 << 63;
+    early.drawables(Order::End).for_each(|drawable| {
         let limit = Order::End.key(drawable.stamp);
         while let Some((key, bytes)) = late.peek().filter(|(key, _)| *key < limit) {
             tree.push(Order::End.drawable(key, bytes))?;

@@ -104,12 +104,13 @@ impl DrawableExpr {
         primitive: Drawable<'a>,
         timelines: &Timelines,
     ) -> Option<Datum<'a>> {
+        let times = || primitive.times();
         let place = || timelines.get(primitive.first().line);
         let category = || self.categories.get(primitive.category());
         Some(match self.fields[at] {
-            Field::Start => Datum::Float(primitive.first().time),
-            Field::End => Datum::Float(primitive.last().time),
-            Field::Duration => Datum::Float(primitive.last().time - primitive.first().time),
+            Field::Start => Datum::Float(times().0),
+            Field::End => Datum::Float(times().1),
+            Field::Duration => Datum::Float(times().1 - times().0),
             Field::Category => Datum::Text(category()?.0.name.as_bytes()),
             Field::Topology => Datum::Text(primitive.topology().name().as_bytes()),
             Field::Line => Datum::Int(primitive.first().line.into()),

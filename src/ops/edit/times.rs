@@ -1,0 +1,59 @@
+//! Shifting, scaling and correcting times.
+
+use super::EditOptions;
+use super::clocks::Clocks;
+use crate::slog2::reader::Reader;
+use crate::slog2::writer::Writer;
+use crate::trace::batch::Order;
+use crate::trace::category::Topology;
+use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::error::Result;
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+use crate::trace::units::show_duration;
+
+pub fn retime(
+    reader: &Reader,
+    writer: &mut Writer,
+    metadata: &mut Metadata,
+    options: &EditOptions,
+) -> Result<Report> {
+    let mut report = Report::default();
+    let timelines = reader.timelines(options.map.as_deref())?;
+    let clocks = if options.fix_clocks {
+        Clocks::fit(reader, &timelines, &mut report)?
+    } else {
+        Clocks::default()
+    };
+    let (scale, shift) = (options.scale.unwrap_or(1.0), options.shift.unwrap_or(0.0));
+    let new_time = |Vertex { time, line }| clocks.correct(time, line) * scale + shift;
+    let (mut builder, mut backward, mut worst) = (Builder::default(), 0, 0.0f64);
+    writer.expect_any_order();
+    reader.drawables(Order::End).for_each(|drawable| {
+        writer.settle((drawable.end() + clocks.least) * scale + shift)?;
+        let moved = builder.remap(
+            drawable,
+            |category| category,
+            |vertex| Ok(Vertex::new(new_time(vertex), vertex.line)),
+        )?;
+        for arrow in
+            moved.primitives().filter(|p| options.fix_clocks && p.topology() == Topology::Arrow)
+        {
+            let early = arrow.first().time - arrow.last().time;
+            (backward, worst) = (backward + u64::from(early > 0.0), worst.max(early));
+        }
+        writer.push(moved)
+    })?;
+    for (&line, notes) in &mut metadata.annotations.lines {
+        notes.data_ends = notes.data_ends.map(|time| new_time(Vertex::new(time, line)));
+    }
+    if options.fix_clocks && backward == 0 {
+        report.say("clocks-fixed", "no arrow runs backwards now");
+    }
+    let what = format!(
+        "still backwards, by {} at most: no steady drift explains that",
+        show_duration(worst)
+    );
+    report.tally("backward-arrows", backward, "arrow", &what);
+    Ok(report)
+}
