@@ -63,6 +63,11 @@ impl Log {
         self.record(0.0, 0, 2, &[0, events.0, events.1, 0], &texts.concat());
     }
 
+    pub fn define_event(&mut self, event: i32, name: &str, format: &str) {
+        let texts = [field(b"blue", 24), field(name.as_bytes(), 32), field(format.as_bytes(), 40)];
+        self.record(0.0, 0, 3, &[event, 0], &texts.concat());
+    }
+
     pub fn event(&mut self, time: f64, rank: i32, event: i32) {
         self.record(time, rank, 5, &[event, 0], &[]);
     }

@@ -22,7 +22,7 @@ pub fn fixture(name: &str) -> PathBuf {
 /// Says why a test does not run. It goes past the harness, which would hide it.
 pub fn skip(needs: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: needs {needs}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: needs {needs}\n").as_bytes()).unwrap();
 }
 
 /// A path in `../shared`, the samples and the checker that are not part of the project.
@@ -39,7 +39,8 @@ pub fn mpe(jar: &str) -> Option<String> {
 
 /// Whether an outside program is installed.
 pub fn has_program(name: &str) -> bool {
-    let found = env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(name).is_file());
+    let found = env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|dir| dir.join(name).is_file());
     if !found {
         skip(&format!("the program {name}"));
     }
@@ -77,7 +78,10 @@ impl Shell {
         for entry in fs::read_dir(fixture("")).unwrap().map(Result::unwrap) {
             // Copies, since `-o` follows a link. Folders are only ever read.
             match entry.path().is_dir() {
-                true => std::os::unix::fs::symlink(entry.path(), dir.path().join(entry.file_name())).unwrap(),
+                true => {
+                    std::os::unix::fs::symlink(entry.path(), dir.path().join(entry.file_name()))
+                        .unwrap()
+                }
                 false => drop(fs::copy(entry.path(), dir.path().join(entry.file_name())).unwrap()),
             }
         }
@@ -92,7 +96,10 @@ impl Shell {
     pub fn run(&self, script: &str) -> Ran {
         let tools = Path::new(env!("CARGO_BIN_EXE_slog2-print")).parent().unwrap();
         let mut command = Command::new("bash");
-        command.args(["-e", "-o", "pipefail", "-c", script]).current_dir(&self.0).timeout(Duration::from_secs(300));
+        command
+            .args(["-e", "-o", "pipefail", "-c", script])
+            .current_dir(&self.0)
+            .timeout(Duration::from_secs(120));
         command.env("PATH", format!("{}:{}", tools.display(), env::var("PATH").unwrap()));
         let output = command.env("XDG_CACHE_HOME", self.path(".cache")).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -5,10 +5,18 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use slog2_tools::{Builder, Category, Drawable, Format, LineMap, Metadata, Order, Reader, Report, Resources, Result, Topology, TreeOptions, Vertex, Writer};
+use slog2_tools::{
+    Builder, Category, Drawable, Format, LineMap, Metadata, Order, Reader, Report, Resources,
+    Result, Topology, TreeOptions, Vertex, Writer,
+};
 
 /// The categories of a made trace, by index. All have the format `id=%d`.
-pub const CATEGORIES: [(&str, Topology); 4] = [("Job", Topology::State), ("Step", Topology::State), ("Tick", Topology::Event), ("Send", Topology::Arrow)];
+pub const CATEGORIES: [(&str, Topology); 4] = [
+    ("Job", Topology::State),
+    ("Step", Topology::State),
+    ("Tick", Topology::Event),
+    ("Send", Topology::Arrow),
+];
 pub const JOB: i32 = 0;
 pub const STEP: i32 = 1;
 pub const TICK: i32 = 2;
@@ -45,24 +53,42 @@ impl Item {
 
 /// A few dozen cases from a fixed seed.
 pub fn seeded() -> Config {
-    Config { cases: 48, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(2026),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Up to `most` primitives on lines 0 to 3, with many ties, at small, negative or epoch-sized times.
 pub fn items(most: usize) -> impl Strategy<Value = Vec<Item>> {
     let one = (0..4, 0..4, 0..4, 0..60, prop_oneof![0..4, 0..40], 0..5, any::<bool>());
-    (prop::collection::vec(one, 0..most), prop::sample::select(vec![0.0, -7.5, 1.7e9])).prop_map(|(all, base)| {
-        let item = |(category, line, other, start, length, id, backward): (i32, i32, i32, i32, i32, i32, bool)| {
-            let (start, end) = (base + f64::from(start) / 4.0, base + f64::from(start + length) / 4.0);
-            match category {
-                TICK => Item::state(TICK, line, start, start, id),
-                SEND if backward => Item { category, from: (end, line), to: (start, other), id },
-                SEND => Item { category, from: (start, line), to: (end, other), id },
-                _ => Item::state(category, line, start, end, id),
-            }
-        };
-        all.into_iter().map(item).collect()
-    })
+    (prop::collection::vec(one, 0..most), prop::sample::select(vec![0.0, -7.5, 1.7e9])).prop_map(
+        |(all, base)| {
+            let item = |(category, line, other, start, length, id, backward): (
+                i32,
+                i32,
+                i32,
+                i32,
+                i32,
+                i32,
+                bool,
+            )| {
+                let (start, end) =
+                    (base + f64::from(start) / 4.0, base + f64::from(start + length) / 4.0);
+                match category {
+                    TICK => Item::state(TICK, line, start, start, id),
+                    SEND if backward => {
+                        Item { category, from: (end, line), to: (start, other), id }
+                    }
+                    SEND => Item { category, from: (start, line), to: (end, other), id },
+                    _ => Item::state(category, line, start, end, id),
+                }
+            };
+            all.into_iter().map(item).collect()
+        },
+    )
 }
 
 pub fn sorted(mut items: Vec<Item>) -> Vec<Item> {
@@ -87,7 +113,8 @@ pub fn write(path: &Path, items: &[Item]) -> Reader {
         category.format = Format::new("id=%d");
         metadata.categories.push(category);
     }
-    let (mut ranks, mut lines) = (LineMap::new("Process View", &["world_rank"]), LineMap::new("Identity Map", &["LineID"]));
+    let (mut ranks, mut lines) =
+        (LineMap::new("Process View", &["world_rank"]), LineMap::new("Identity Map", &["LineID"]));
     for line in 0..4 {
         ranks.paths.insert(line, vec![line % 3]);
         lines.paths.insert(line, vec![line]);
@@ -96,7 +123,10 @@ pub fn write(path: &Path, items: &[Item]) -> Reader {
     let work = |mut writer: Writer| {
         let mut builder = Builder::default();
         for item in items {
-            let ([from, to], info) = ([item.from, item.to].map(|(time, line)| Vertex::new(time, line)), item.id.to_be_bytes());
+            let ([from, to], info) = (
+                [item.from, item.to].map(|(time, line)| Vertex::new(time, line)),
+                item.id.to_be_bytes(),
+            );
             writer.push(match item.category {
                 TICK => builder.event(TICK, from, &info)?,
                 SEND => builder.arrow(SEND, from, to, &info)?,
