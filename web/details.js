@@ -29,12 +29,12 @@ import { part } from "./spans.js";
 function describe(pane, scene, { category: index, kind, times, rows, info, composite }, open) {
   const category = scene.layout.category(index);
   const [from, to] = rows.map((row) => (row === null ? "?" : scene.layout.rows[row].name));
-  const [start, end] = times.map((time) => `${time} s`);
+  const [start, end] = times.map((time) => el("span", { title: `${time} s` }, `${time.toFixed(9)} s`));
   const facts = {
-    state: [["on", from], ["start", start], ["end", end]],
+    state: [["row", from], ["start", start], ["end", end]],
     composite: [["start", start], ["end", end]],
-    event: [["on", from], ["time", start]],
-    arrow: [["from", from], ["sent", start], ["to", to], ["received", end]],
+    event: [["row", from], ["time", start]],
+    arrow: [["from row", from], ["sent", start], ["to row", to], ["received", end]],
   }[kind];
   const length = kind === "event" ? "event" : duration(times[1] - times[0]);
   const list = [...facts, ...info].flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)]);
@@ -81,7 +81,7 @@ export function mountDetails(section) {
         ({ category }, n) => (!state.depth || n < state.depth) && colors.shows(layout.category(category)),
       );
       if (found.length) show(...found.map((one) => describe(pane, scene, one, Boolean(mark) || one === drawn)));
-      else say(`No state is on ${layout.rows[row].name} at ${time} s.`);
+      else say(`No state is on ${layout.rows[row].name} at ${time.toFixed(9)} s.`);
       section.querySelector("details[open]")?.scrollIntoView({ block: "nearest" });
     });
 }

@@ -23,15 +23,18 @@ export class Dock {
     };
   }
 
-  /** @param {string} title */
-  addTab(title) {
+  /**
+   * @param {string} title
+   * @param {boolean} open
+   */
+  addTab(title, open = this.#alone && !this.#open) {
     const content = el("div", { className: "tab", role: "tabpanel" });
     const toggle = () => this.show(this.#open === content && !this.#alone ? undefined : content);
     const tab = Object.assign(button(title, "Open or close", toggle), { role: "tab" });
     this.#buttons.set(content, tab);
     this.#tabs.append(tab);
     this.element.append(content);
-    this.show(this.#open ?? (this.#alone ? content : undefined));
+    this.show(open ? content : this.#open);
     return content;
   }
 

@@ -61,7 +61,7 @@ export function mountReadout(panes) {
     const { scene, row, time } = spot;
     const { name = "", host = null } = row === undefined ? {} : scene.layout.rows[row];
     const when = timed ? instant(time, (scene.time[1] - scene.time[0]) / scene.columns) : "";
-    const title = el("b", {}, [name, host, when].filter(Boolean).join(" · "));
+    const title = el("b", {}, [name && `Row ${name}`, host, when].filter(Boolean).join(" · "));
     tip.replaceChildren(title, el("ol", {}, ...(timed ? linesAt(spot) : [])));
     /** @type {(at: number, size: number, room: number) => string} */
     const beside = (at, size, room) => `${Math.max(0, at + 16 + size < room ? at + 16 : at - 12 - size)}px`;

@@ -49,7 +49,7 @@ function rowOf({ layout, colors }, { category: index, own, total, most, row, cou
   const share = (100 * (own ?? 0)) / (rows * length);
   const bar = Object.assign(swatch(colors.of(category)), { className: "bar" });
   bar.style.width = `${share * 0.8}px`;
-  const worst = most && total && row !== undefined ? `${layout.rows[row].name}, ${((most * rows) / total).toFixed(2)} × mean` : "";
+  const worst = most && total && row !== undefined ? `${((most * rows) / total).toFixed(2)} × mean, on ${layout.rows[row].name}` : "";
   const cells = [
     [time(own), el("i", {}, own === undefined ? "" : `${share.toFixed(1)}%`, bar)],
     [time(total)],

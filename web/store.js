@@ -12,7 +12,7 @@
  * What a panel's `mount` gets.
  * @typedef {object} Host
  * @property {Store<Shared>} store
- * @property {(title: string) => HTMLElement} addTab Makes room for the panel.
+ * @property {(title: string, open?: boolean) => HTMLElement} addTab Makes room for the panel.
  */
 
 /** @template {object} State */

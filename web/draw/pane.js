@@ -55,7 +55,7 @@ export function drawPane(painter, scene) {
   if (stack && strips.length) {
     const [x, y] = [plot.x + plot.width + 2, plot.y + Math.min(Math.max(yOf(scene, row, 0.5), 0), plot.height)];
     painter.polygon([x, y, x + 7, y - 5, x + 7, y + 5], theme.text);
-    below(stack, `Call stack of ${layout.rows[row].name}`, ["1", `${layout.deepest}`], drawStack);
+    below(stack, `Call stack of row ${layout.rows[row].name}`, ["1", `${layout.deepest}`], drawStack);
   }
   if (summary) below(summary, "Share of the rows drawn", ["100%", "0"], drawSummary);
   drawRange(painter, scene);

@@ -38,7 +38,7 @@ export async function openViewer(args, { prepare, ...options } = {}) {
   if (prepare) shell(prepare);
   const server = spawn("trace-serve", ["-q", ...args], { ...how, stdio: ["ignore", "pipe", "inherit"] });
   const ended = once(server, "exit");
-  const stop = () => server.kill();
+  const stop = () => (server.ref(), server.kill(), ended);
   process.once("exit", stop);
   // A test that fails before `close` must not keep the run from ending.
   server.unref();
@@ -48,6 +48,7 @@ export async function openViewer(args, { prepare, ...options } = {}) {
 
   const context = await (await browser()).newContext({ viewport: { width: 1400, height: 800 }, ...options });
   const page = await context.newPage();
+  page.setDefaultTimeout(60_000);
   const [faults, requests] = [[], []];
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
@@ -56,9 +57,7 @@ export async function openViewer(args, { prepare, ...options } = {}) {
   const close = async () => {
     await context.close();
     process.off("exit", stop);
-    server.ref();
-    stop();
-    await ended;
+    await stop();
     rmSync(folder, { recursive: true });
     assert.deepEqual(faults, []);
     assert.deepEqual(requests.filter((address) => /^https?:/.test(address) && !address.startsWith(url)), []);

@@ -17,7 +17,7 @@ use crate::trace::drawable::Drawable;
 use crate::trace::error::Error;
 
 /// More would hide the states, and could not be told apart.
-const MOST_ARROWS: usize = 1000;
+const MOST_ARROWS: usize = 500;
 const MOST_EVENTS: usize = 2000;
 /// A window whose nodes are larger is not read for its arrows and events.
 const MOST_BYTES_READ: u64 = 128 << 20;

@@ -1,0 +1,125 @@
+// What the page shows of halo. From 0.9 s to 1 s, rank 6 is in iteration/compute (green), rank 5 in
+// iteration/exchange/MPI_Sendrecv (grey, orange, sea green), and ranks 0 to 4 in MPI_Allreduce.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { after, before, test } from "node:test";
+
+import { openViewer, settled } from "./harness.js";
+import { addressWhen, colorAt, drag, point, tipAt, visit } from "./screen.js";
+
+const [GREY, ORANGE, SEA_GREEN, GREEN, PURPLE] = ["#c0c0c0", "#ffa500", "#2e8b57", "#00ff00", "#a020f0"];
+const STILL = { time: [0.9, 1], marks: false };
+const rank = (n) => [0.2, (n + 0.5) / 8];
+
+let viewer, page;
+before(async () => ({ page } = viewer = await openViewer(["halo.clog2"], { deviceScaleFactor: 1.5 })));
+after(() => viewer.close());
+
+/** Fails if the page asks the server for anything because of `act`. */
+async function withoutRequests(act) {
+  await page.waitForLoadState("networkidle");
+  const before = viewer.requests.length;
+  await act();
+  await settled(page);
+  assert.deepEqual(viewer.requests.slice(before), []);
+}
+
+test("depth and colours change without a request", async () => {
+  await visit(viewer, STILL);
+  await withoutRequests(async () => {
+    assert.equal(await colorAt(page, ...rank(5)), SEA_GREEN);
+    assert.deepEqual((await tipAt(page, ...rank(5))).slice(1), ["iteration", "exchange", "MPI_Sendrecv"]);
+    await page.keyboard.press("[");
+    assert.deepEqual([await colorAt(page, ...rank(5)), await colorAt(page, ...rank(6))], [ORANGE, GREEN]);
+    await page.getByRole("button", { name: "One level up" }).click();
+    assert.equal(await colorAt(page, ...rank(6)), GREY);
+    await page.getByLabel("Palette").selectOption("grey");
+    assert.notEqual(await colorAt(page, ...rank(6)), GREY);
+    assert.match(await colorAt(page, ...rank(6)), /^#(..)\1\1$/);
+  });
+});
+
+test("the depth view follows the row without a request, and the summary has the shares", async () => {
+  await visit(viewer, { ...STILL, summary: true, stack: true });
+  const levels = async () => [await colorAt(page, 0.2, 0.78), await colorAt(page, 0.2, 0.81), await colorAt(page, 0.2, 0.835)];
+  await withoutRequests(async () => {
+    assert.deepEqual((await levels()).slice(0, 2), [GREY, PURPLE]);
+    for (let n = 0; n < 5; n++) await page.keyboard.press("j").then(() => settled(page));
+    assert.deepEqual(await levels(), [GREY, ORANGE, SEA_GREEN]);
+    assert.deepEqual((await tipAt(page, 0.2, 0.95)).slice(1), ["MPI_Allreduce62.5%", "MPI_Sendrecv25.0%", "compute12.5%"]);
+    assert.deepEqual([await colorAt(page, 0.5, 0.98), await colorAt(page, 0.5, 0.885)], [PURPLE, GREEN]);
+  });
+});
+
+test("the legend is searched, and hides or recolours all that match", async () => {
+  await visit(viewer, STILL);
+  await withoutRequests(async () => {
+    await page.keyboard.press("/");
+    await page.keyboard.type("mpi_*re");
+    assert.deepEqual(await page.locator(".legend label").allTextContents(), ["MPI_Allreduce", "MPI_Sendrecv", "MPI_Recv"]);
+    await page.getByTitle("Recolour all that match").fill("#123456");
+    assert.deepEqual([await colorAt(page, ...rank(0)), await colorAt(page, ...rank(5)), await colorAt(page, ...rank(6))], ["#123456", "#123456", GREEN]);
+    await page.getByRole("button", { name: "Hide", exact: true }).click();
+    assert.deepEqual([await colorAt(page, ...rank(0)), await colorAt(page, ...rank(5))], [GREY, ORANGE]);
+  });
+  await addressWhen(page, ({ hidden }) => hidden);
+  await page.reload();
+  assert.equal(await colorAt(page, ...rank(5)), ORANGE);
+});
+
+test("a click shows the exact state", async () => {
+  await visit(viewer, STILL);
+  await page.mouse.click(...(await point(page, ...rank(6))));
+  assert.equal(await page.locator(".details details[open] summary").textContent(), "compute220.1 ms");
+  assert.deepEqual(await page.locator(".details details[open] dd").allTextContents(), ["6", "0.829267389 s", "1.049340217 s"]);
+});
+
+test("arrows appear when zoomed in, and a click shows their info", async () => {
+  await visit(viewer);
+  assert.equal(await page.locator(".status").first().textContent(), "zoom in for arrows");
+  // The message from rank 5 to rank 6 is half-way at 0.9494 s, in the middle of the plot.
+  await visit(viewer, { time: [0.9484, 0.9504] });
+  assert.equal(await page.locator(".status").first().textContent(), "");
+  await page.mouse.click(...(await point(page, 0.52, 6 / 8)));
+  await page.locator(".details dd").first().waitFor();
+  assert.deepEqual(await page.locator(".details dd").allTextContents(), ["5", "0.849423230 s", "6", "1.049382496 s", "1", "4096"]);
+});
+
+test("a range has statistics, for the selected ranks if there are any", async () => {
+  await visit(viewer, STILL);
+  const cells = async (name) => {
+    await page.waitForFunction(() => document.querySelector(".statistics td") && !document.querySelector(".statistics .hint").textContent);
+    return page.locator(".statistics tr", { hasText: name }).locator("td").allTextContents();
+  };
+  await page.mouse.click(...(await point(page, 0.02, 5.5 / 8)));
+  assert.deepEqual((await addressWhen(page, ({ ranks }) => ranks)).ranks, ["5"]);
+  assert.deepEqual([await colorAt(page, ...rank(5)), (await colorAt(page, ...rank(6))) === GREEN], [SEA_GREEN, false]);
+  await drag(page, [0.3, 0.5], [0.6, 0.5], { key: "Shift" });
+  assert.match((await cells("MPI_Sendrecv"))[0], /^3\d\.?\d* ms100\.0%$/);
+  await visit(viewer, { ...STILL, range: [0.9, 1] });
+  assert.deepEqual(await cells("compute"), ["100 ms12.5%", "100 ms", "100 ms8.00 × mean, on 6", "1", "220.1 ms"]);
+  assert.deepEqual((await cells("iteration")).slice(0, 2), ["0 s0.0%", "800 ms"]);
+});
+
+test("the view is saved as PNG and as SVG", async () => {
+  await visit(viewer, STILL);
+  const saved = async (name) => {
+    const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name }).click()]);
+    assert.equal(download.suggestedFilename(), `halo.${name.toLowerCase()}`);
+    return readFileSync(await download.path());
+  };
+  const files = { png: await saved("PNG"), "svg+xml": await saved("SVG") };
+  for (const [type, bytes] of Object.entries(files)) {
+    const pixel = await page.evaluate(async (src) => {
+      const image = Object.assign(new Image(), { src });
+      await image.decode();
+      const context = new OffscreenCanvas(100, 100).getContext("2d");
+      context.drawImage(image, 0, 0, 100, 100);
+      return [...context.getImageData(20, 79, 1, 1).data];
+    }, `data:image/${type};base64,${bytes.toString("base64")}`);
+    assert.deepEqual(pixel, [0, 255, 0, 255], type);
+  }
+  assert.match(files["svg+xml"].toString(), />exchange</);
+  assert.doesNotMatch(files["svg+xml"].toString(), /MPI_Barrier/);
+});
