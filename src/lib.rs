@@ -55,7 +55,11 @@ pub use trace::text::Text;
 #[doc(hidden)]
 pub mod unstable {
 
+    pub use crate::formats::convert_table;
     pub use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
+
+    pub use crate::formats::table::{DateOrder, Decimal, TableOptions, Unit};
+    pub use crate::ops::export::{ExportFormat, ExportOptions, export};
     pub use crate::slog2::check::check;
     pub use crate::trace::color::parse_color;
     pub use crate::trace::units::parse_time;

@@ -20,6 +20,7 @@ use crate::trace::source::Source;
 const SNIFF_BYTES: u64 = 4096;
 /// A trace compressed more often than this is refused.
 const MOST_LAYERS: usize = 3;
+const GZIP: &[u8] = b"\x1f\x8b";
 
 /// The name that messages give an input.
 pub fn display_name(path: &Path) -> String {
@@ -29,6 +30,16 @@ pub fn display_name(path: &Path) -> String {
 /// Opens a seekable file in place, and copies anything else to a temporary one. What is of no known
 /// kind is refused before the copy. With `salvage`, compressed data ends where its damage begins.
 pub fn open(path: &Path, resources: &Resources, salvage: bool) -> Result<(Kind, Source)> {
+    open_as(path, resources, salvage, Kind::of)
+}
+
+/// [`open`], where `kind_of` tells the kind from the first bytes.
+pub fn open_as(
+    path: &Path,
+    resources: &Resources,
+    salvage: bool,
+    kind_of: fn(&[u8]) -> Option<Kind>,
+) -> Result<(Kind, Source)> {
     let name = display_name(path);
     let file = if path == "-" {
         io::stdin().as_fd().try_clone_to_owned().map(File::from)
@@ -44,14 +55,19 @@ pub fn open(path: &Path, resources: &Resources, salvage: bool) -> Result<(Kind, 
     let in_place =
         file.metadata().in_file(&name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
     let start = sniff(&name, &mut file)?;
-    match Kind::of(&start) {
+    match kind_of(&start) {
         Some(kind) if in_place && path != "-" => {
             Ok((kind, Source::new(&name, file)?.found_at(path)))
         }
         Some(kind) if in_place => Ok((kind, Source::new(&name, file)?)),
         Some(kind) => Ok((kind, Source::spool(&name, &mut start.chain(file), resources)?)),
-        None => unpack(&name, start, Box::new(file), resources, salvage),
+        None => unpack(&name, start, Box::new(file), resources, salvage, kind_of),
     }
+}
+
+pub fn is_compressed(start: &[u8]) -> bool {
+    let is_skippable_zstd = start.get(1..4) == Some(b"\x2a\x4d\x18");
+    start.starts_with(GZIP) || start.starts_with(b"\x28\xb5\x2f\xfd") || is_skippable_zstd
 }
 
 fn sniff(name: &str, stream: &mut impl Read) -> Result<Vec<u8>> {
@@ -69,16 +85,15 @@ fn unpack(
     mut rest: Box<dyn Read>,
     resources: &Resources,
     salvage: bool,
+    kind_of: fn(&[u8]) -> Option<Kind>,
 ) -> Result<(Kind, Source)> {
     let failure = Rc::new(Cell::new(None));
     let explain = |error: Error| failure.take().unwrap_or(error);
     for _ in 0..MOST_LAYERS {
-        let is_gzip = start.starts_with(b"\x1f\x8b");
-        let is_zstd =
-            start.starts_with(b"\x28\xb5\x2f\xfd") || start.get(1..4) == Some(b"\x2a\x4d\x18");
-        if !is_gzip && !is_zstd {
+        if !is_compressed(&start) {
             break;
         }
+        let is_gzip = start.starts_with(GZIP);
         let packed = io::Cursor::new(start).chain(rest);
         let inner: Box<dyn Read> = match is_gzip {
             true => Box::new(MultiGzDecoder::new(packed)),
@@ -92,7 +107,7 @@ fn unpack(
             failure: failure.clone(),
         });
         start = sniff(name, &mut rest).map_err(explain)?;
-        if let Some(kind) = Kind::of(&start) {
+        if let Some(kind) = kind_of(&start) {
             return Ok((
                 kind,
                 Source::spool(name, &mut start.chain(rest), resources).map_err(explain)?,

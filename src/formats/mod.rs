@@ -1,12 +1,19 @@
 //! Opening a trace of any known format, and writing traces as text.
 
 mod cube;
+
+pub mod chrome;
+mod folder;
+mod hpctoolkit;
+mod import;
 mod input;
 pub mod mesh;
 mod numbers;
+mod otf2;
 pub mod print;
 pub mod profile;
 mod rank_files;
+pub mod table;
 mod xml;
 
 use std::path::Path;
@@ -21,7 +28,9 @@ use crate::trace::error::{Error, Result};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
+use crate::trace::text_file;
 pub use input::display_name;
+use table::TableOptions;
 
 /// The formats that the first bytes of a file can reveal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,11 +40,19 @@ enum Kind {
     Clog2,
     /// Cube's, or one that `trace-profile` saved.
     Profile,
+    /// The anchor file.
+    Otf2,
+    /// Any file of a database.
+    HpcToolkit,
+    Chrome,
+    /// CSV or JSON Lines.
+    Table,
 }
 
 impl Kind {
     /// What a user can give, for the error that refuses anything else.
-    const KNOWN: &str = "SLOG2 or CLOG2, plain or compressed with gzip or zstd";
+    const KNOWN: &str = "SLOG2, CLOG2, OTF2, an HPCToolkit database, Chrome trace JSON, or a table with the \
+        columns start and end (trace-import --columns takes other names)";
 
     fn of(start: &[u8]) -> Option<Self> {
         if is_slog2(start) {
@@ -44,8 +61,20 @@ impl Kind {
             Some(Self::Clog2)
         } else if profile::is_profile(start) {
             Some(Self::Profile)
+        } else if otf2::is_anchor(start) {
+            Some(Self::Otf2)
+        } else if hpctoolkit::is_database(start) {
+            Some(Self::HpcToolkit)
         } else {
-            None
+            Self::of_text(&text_file::decode(start))
+        }
+    }
+
+    fn of_text(start: &str) -> Option<Self> {
+        match chrome::is_json(start) {
+            true if chrome::has_events(start) => Some(Self::Chrome),
+            _ if table::is_table(start) => Some(Self::Table),
+            is_json => is_json.then_some(Self::Chrome),
         }
     }
 }
@@ -82,6 +111,7 @@ fn no_timeline(profile: &Source) -> Error {
 /// [`open_with`], for a tool that also takes profiles.
 pub fn open_any(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Opened> {
     let (name, opened) = (display_name(path), |reader| Opened::Trace(Box::new(reader)));
+    let path = &folder::entry(path)?;
     if path.is_dir() {
         return Reader::through(&name, resources, |writer| convert(&[path], writer, options))
             .map(opened);
@@ -103,15 +133,32 @@ pub fn convert(
     writer: Writer,
     options: &ConvertOptions,
 ) -> Result<Report> {
-    match paths {
-        [path] if !path.as_ref().is_dir() => {
-            let (kind, source) = input::open(path.as_ref(), writer.resources(), options.salvage)?;
+    let single = if let [path] = paths { Some(folder::entry(path.as_ref())?) } else { None };
+    match single.filter(|path| !path.is_dir()) {
+        Some(path) => {
+            let (kind, source) = input::open(&path, writer.resources(), options.salvage)?;
             import(kind, source, writer, options)
         }
-        _ => {
+        None => {
             let (logs, report) = rank_files::gather(paths, writer.resources(), options.salvage)?;
             Ok(report.and(clog2::convert::convert(&logs, writer, options)?))
         }
+    }
+}
+
+/// Writes a table as SLOG2, whatever its columns are called.
+pub fn convert_table(path: &Path, writer: Writer, options: &TableOptions) -> Result<Report> {
+    let kind_of = |start: &[u8]| match Kind::of(start) {
+        Some(Kind::Chrome) if !chrome::has_events(&text_file::decode(start)) => Some(Kind::Table),
+        None if !input::is_compressed(start) => Some(Kind::Table),
+        kind => kind,
+    };
+    match input::open_as(&folder::entry(path)?, writer.resources(), false, kind_of)? {
+        (Kind::Table, source) => table::import(source, writer, options),
+        (_, source) => Err(Error::Usage(format!(
+            "{} is no table: leave out the options for tables",
+            source.name()
+        ))),
     }
 }
 
@@ -121,6 +168,10 @@ fn import(kind: Kind, source: Source, writer: Writer, options: &ConvertOptions) 
         Kind::Clog2 => {
             clog2::convert::convert(&[Log::open(source, options.salvage)?], writer, options)
         }
+        Kind::Otf2 => otf2::import(&source, writer),
+        Kind::HpcToolkit => hpctoolkit::import(&source, writer),
+        Kind::Chrome => chrome::import(source, writer, options.salvage),
+        Kind::Table => table::import(source, writer, &TableOptions::default()),
         Kind::Slog2 if options.salvage => salvage(source, writer),
         Kind::Slog2 => {
             let reader = Reader::new(source, writer.resources())?;

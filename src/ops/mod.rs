@@ -4,6 +4,7 @@
 mod arrows;
 mod composite;
 mod edit;
+pub(crate) mod export;
 mod filter;
 mod lanes;
 mod loose;

@@ -16,6 +16,13 @@ pub enum Topology {
 }
 
 impl Topology {
+    /// The one with this name, in any letter case.
+    pub(crate) fn named(name: &[u8]) -> Option<Self> {
+        [Self::State, Self::Event, Self::Arrow]
+            .into_iter()
+            .find(|own| name.eq_ignore_ascii_case(own.name().as_bytes()))
+    }
+
     /// `event`, `state` or `arrow`.
     pub fn name(self) -> &'static str {
         match self {

@@ -34,6 +34,11 @@ impl Source {
         Self { path: Some(path.to_owned()), ..self }
     }
 
+    /// Where the file is, unless it is a pipe's or a compressed file's copy.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
     fn file(&self) -> Result<Arc<File>> {
         let reopen = || {
             File::open(self.path.as_deref().unwrap_or(Path::new("")))

@@ -1,7 +1,7 @@
 //! A trace as readable text, as a table, or as a summary.
 
 mod mpe;
-mod rows;
+pub mod rows;
 mod summary;
 mod text;
 
@@ -49,25 +49,30 @@ pub struct PrintOptions {
 }
 
 /// Text on its way out.
-struct Page<'a> {
-    text: Vec<u8>,
+pub struct Page<'a> {
+    pub text: Vec<u8>,
     out: &'a mut dyn Write,
     name: &'a str,
 }
 
-impl Page<'_> {
-    fn line(&mut self, line: std::fmt::Arguments<'_>) -> Result<()> {
+impl<'a> Page<'a> {
+    /// Errors call `out` by `name`.
+    pub fn new(out: &'a mut dyn Write, name: &'a str) -> Self {
+        Self { text: Vec::new(), out, name }
+    }
+
+    pub fn line(&mut self, line: std::fmt::Arguments<'_>) -> Result<()> {
         self.text.write_fmt(line).in_file(self.name)?;
         self.end_line()
     }
 
     #[inline]
-    fn end_line(&mut self) -> Result<()> {
+    pub fn end_line(&mut self) -> Result<()> {
         self.text.push(b'\n');
         if self.text.len() >= WRITE_BYTES { self.flush() } else { Ok(()) }
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         self.out.write_all(&self.text).in_file(self.name)?;
         self.text.clear();
         Ok(())
@@ -82,7 +87,7 @@ pub fn print(
     options: &PrintOptions,
 ) -> Result<Report> {
     let selector = reader.selector(&options.selection)?;
-    let mut page = Page { text: Vec::new(), out, name };
+    let mut page = Page::new(out, name);
     match (options.view, options.format) {
         (_, PrintFormat::Mpe) => mpe::print(reader, &selector, options, &mut page)?,
         (PrintView::Summary, _) => summary::print(reader, &selector, options, &mut page)?,

@@ -37,7 +37,11 @@ pub fn csv_cell(text: &str) -> String {
 
 /// A JSON string in which no character can act on a terminal.
 pub fn json_string(text: &str) -> String {
-    let json = serde_json::Value::from(text).to_string();
+    without_controls(serde_json::Value::from(text).to_string())
+}
+
+/// Compact JSON with escapes for the characters that could act on a terminal.
+pub fn without_controls(json: String) -> String {
     if !json.contains(is_unsafe) {
         return json;
     }
@@ -183,7 +187,7 @@ impl Line {
 }
 
 #[inline]
-fn write_value(out: &mut Vec<u8>, csv: bool, value: Value<'_>) {
+pub fn write_value(out: &mut Vec<u8>, csv: bool, value: Value<'_>) {
     let (mut float, mut int) = (zmij::Buffer::new(), itoa::Buffer::new());
     let quote = if csv { "\"\"" } else { "\"" };
     let bare = match value {

@@ -3,7 +3,7 @@
 //! New line ids depend on how many lanes every line needs, so the trace is read twice: once to
 //! count, and once, with the same decisions, to write.
 
-mod fit;
+pub(super) mod fit;
 
 use std::collections::BTreeMap;
 

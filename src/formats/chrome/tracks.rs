@@ -1,0 +1,141 @@
+//! Processes and their tracks: threads, counters, and rows for asynchronous events.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::event::Event;
+use crate::formats::import::json::Raw;
+use crate::formats::import::lines::{Line, joined};
+
+pub const MOST_TRACKS: usize = 200_000;
+
+/// The kinds of track, in the order shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Thread,
+    Async,
+    Counter,
+}
+
+/// A process or a track.
+#[derive(Default)]
+struct Named {
+    id: String,
+    name: Option<String>,
+    label: String,
+    sort_index: Option<i64>,
+}
+
+impl Named {
+    fn new(id: &[u8]) -> Self {
+        Self { id: String::from_utf8_lossy(id).into_owned(), ..Self::default() }
+    }
+
+    /// By the index that the file asks for, then by number, then by name.
+    fn order(&self) -> (i64, Result<i64, &str>) {
+        (self.sort_index.unwrap_or(0), self.id.parse().map_err(|_| &self.id[..]))
+    }
+
+    fn shown(&self, word: &str) -> String {
+        let name = match (&self.name, self.id.parse::<i64>()) {
+            (Some(name), _) => name.trim(),
+            (None, Ok(number)) => &format!("{word}{number}"),
+            (None, Err(_)) => &self.id,
+        };
+        format!("{name} {}", self.label)
+    }
+}
+
+#[derive(Default)]
+pub struct Tracks {
+    processes: IndexMap<Vec<u8>, Named>,
+    /// By slot, each with its process.
+    tracks: Vec<(usize, Kind, Named)>,
+    slots: HashMap<Vec<u8>, u32>,
+    key: Vec<u8>,
+}
+
+impl Tracks {
+    pub fn len(&self) -> usize {
+        self.tracks.len() + self.processes.len()
+    }
+
+    fn process(&mut self, pid: &[u8]) -> usize {
+        let new = |all: &mut IndexMap<_, _>| all.insert_full(pid.to_vec(), Named::new(pid)).0;
+        self.processes.get_index_of(pid).unwrap_or_else(|| new(&mut self.processes))
+    }
+
+    #[inline]
+    pub fn slot(&mut self, pid: &[u8], kind: Kind, id: &[u8]) -> u32 {
+        self.key.clear();
+        for part in [pid, &[0xff, kind as u8], id] {
+            self.key.extend_from_slice(part);
+        }
+        if let Some(&slot) = self.slots.get(&self.key) {
+            return slot;
+        }
+        let (slot, process) = (self.tracks.len() as u32, self.process(pid));
+        self.tracks.push((process, kind, Named::new(id)));
+        self.slots.insert(self.key.clone(), slot);
+        slot
+    }
+
+    #[inline]
+    pub fn thread(&mut self, event: &Event<'_>) -> u32 {
+        self.slot(&event.pid.text(), Kind::Thread, &event.tid.text())
+    }
+
+    pub fn process_of(&self, slot: u32) -> usize {
+        self.tracks[slot as usize].0
+    }
+
+    /// A new row for asynchronous events.
+    pub fn add_row(&mut self, process: usize, number: usize) -> u32 {
+        self.tracks.push((process, Kind::Async, Named::new(number.to_string().as_bytes())));
+        self.tracks.len() as u32 - 1
+    }
+
+    /// Takes a metadata event.
+    pub fn describe(&mut self, event: &Event<'_>) {
+        let (named, what) = match event.name.bare() {
+            name if name.starts_with(b"process_") => {
+                let process = self.process(&event.pid.text());
+                (&mut self.processes[process], &name[8..])
+            }
+            name if name.starts_with(b"thread_") => {
+                let slot = self.thread(event);
+                (&mut self.tracks[slot as usize].2, &name[7..])
+            }
+            _ => return,
+        };
+        let text = |key| Some(event.args.member(key)).filter(|v| !v.is_missing()).map(Raw::string);
+        match what {
+            b"name" => named.name = text("name"),
+            b"labels" => named.label = text("labels").unwrap_or_default(),
+            b"sort_index" => named.sort_index = event.args.member("sort_index").parse(),
+            _ => {}
+        }
+    }
+
+    /// The line of each slot. Without a `rank` for the whole file, each process in use is one.
+    pub fn lines(&self, rank: Option<i32>, is_used: impl Fn(usize) -> bool) -> Vec<Line> {
+        let mut slots: Vec<usize> = (0..self.tracks.len()).filter(|&slot| is_used(slot)).collect();
+        slots.sort_by_cached_key(|&slot| {
+            let (process, kind, track) = &self.tracks[slot];
+            (self.processes[*process].order(), *process, *kind, track.order())
+        });
+        let (mut lines, mut ranks) = (vec![Line::default(); self.tracks.len()], HashMap::default());
+        for (order, slot) in (0..).zip(slots) {
+            let ((process, kind, track), next) = (&self.tracks[slot], ranks.len() as i32);
+            let own = track.shown(["thread ", "async ", ""][*kind as usize]);
+            lines[slot] = Line {
+                rank: rank.unwrap_or(*ranks.entry(process).or_insert(next)),
+                order,
+                is_counter: *kind == Kind::Counter,
+                name: joined(&self.processes[*process].shown("process "), &own),
+                ..Line::default()
+            };
+        }
+        lines
+    }
+}

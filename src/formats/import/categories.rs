@@ -1,0 +1,162 @@
+//! Categories for a source that has only names and named values.
+//!
+//! A category has one info format, so drawables of one name whose values differ in keys or types
+//! get several categories, of that name and one colour.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::fields::{Fields, key_list};
+use crate::trace::category::{Category, Topology};
+use crate::trace::color::default_color;
+use crate::trace::error::{Error, Result};
+use crate::trace::info::Format;
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+
+const MOST_CATEGORIES: usize = 200_000;
+/// Past this many formats of one name, the keys are data rather than keys.
+const MOST_FORMATS: usize = 64;
+
+/// One of the categories of a name.
+struct Variant {
+    index: usize,
+    keys: Vec<u8>,
+    /// It is another trace's, so its format stays and its drawables may lack their last values.
+    borrowed: bool,
+}
+
+#[derive(Default)]
+pub struct Categories {
+    file: String,
+    /// Each one's index is its place.
+    list: Vec<Category>,
+    counters: BTreeSet<i32>,
+    /// By topology, and then counters.
+    by_name: [HashMap<Vec<u8>, Vec<Variant>>; 4],
+    collapsed: u64,
+    /// What [`Categories::with_fields`] takes.
+    pub fields: Fields,
+    /// What [`Categories::with_fields`] gives.
+    pub info: Vec<u8>,
+}
+
+const COUNTERS: usize = 3;
+
+impl Categories {
+    pub fn new(file: &str) -> Self {
+        Self { file: file.to_owned(), ..Self::default() }
+    }
+
+    /// Takes over the categories of another trace. `spell` gives a name as the source has it.
+    pub fn borrow(&mut self, like: &Metadata, spell: impl Fn(&str) -> String) {
+        for category in &like.categories {
+            let (index, keys) = (self.list.len(), key_list(&category.format));
+            let name = spell(&category.name.to_str()).into_bytes();
+            let variants = self.by_name[category.topology as usize].entry(name).or_default();
+            variants.push(Variant { index, keys, borrowed: true });
+            let is_counter = like.annotations.counters.contains(&category.index);
+            self.counters.extend(is_counter.then_some(index as i32));
+            self.list.push(Category { index: index as i32, ..category.clone() });
+        }
+    }
+
+    pub fn get(&self, index: i32) -> &Category {
+        &self.list[index as usize]
+    }
+
+    #[cold]
+    fn add(&mut self, table: usize, name: &[u8], topology: Topology) -> Result<usize> {
+        let index = self.list.len();
+        if index >= MOST_CATEGORIES {
+            let what =
+                "it is past the limit of 200,000 categories: move what varies out of the names";
+            return Err(Error::input(&self.file, what));
+        }
+        let names = self.by_name.iter().map(|names| names.len() as u32).sum();
+        let variants = self.by_name[table].entry(name.to_vec()).or_default();
+        let color = variants.first().map_or(default_color(names), |v| self.list[v.index].color);
+        variants.push(Variant { index, keys: Vec::new(), borrowed: false });
+        self.list.push(Category { color, ..Category::new(index as i32, name, topology) });
+        Ok(index)
+    }
+
+    fn first(&mut self, table: usize, name: &[u8], topology: Topology) -> Result<i32> {
+        let known = self.by_name[table].get(name).map(|variants| variants[0].index);
+        Ok(known.map_or_else(|| self.add(table, name, topology), Ok)? as i32)
+    }
+
+    /// The first category of this name.
+    pub fn named(&mut self, name: &[u8], topology: Topology) -> Result<i32> {
+        self.first(topology as usize, name, topology)
+    }
+
+    /// Gives a category a format, if it has none.
+    #[inline]
+    pub fn set_format(&mut self, index: i32, format: &str) {
+        let own = &mut self.list[index as usize].format;
+        if own.codes.is_empty() {
+            *own = Format::new(format);
+        }
+    }
+
+    pub fn counter(&mut self, name: &[u8]) -> Result<i32> {
+        let index = self.first(COUNTERS, name, Topology::State)?;
+        self.set_format(index, "value=%E");
+        self.counters.insert(index);
+        Ok(index)
+    }
+
+    /// The category of this name that holds `self.fields`, which it encodes into `self.info`.
+    #[inline]
+    pub fn with_fields(&mut self, name: &[u8], topology: Topology) -> Result<i32> {
+        let (list, fields, info) = (&self.list, &mut self.fields, &mut self.info);
+        let variants = self.by_name[topology as usize].get(name).map_or(&[][..], Vec::as_slice);
+        let mut fits = |v: &Variant| {
+            fields.keys() == v.keys && fields.encode(&list[v.index].format.codes, info).is_some()
+        };
+        match variants.iter().find(|variant| fits(variant)) {
+            Some(variant) => Ok(variant.index as i32),
+            None => self.with_other_fields(name, topology),
+        }
+    }
+
+    fn with_other_fields(&mut self, name: &[u8], topology: Topology) -> Result<i32> {
+        let table = topology as usize;
+        let variants = self.by_name[table].get(name).map_or(&[][..], Vec::as_slice);
+        for Variant { index, keys, borrowed } in variants {
+            let may_lack =
+                self.fields.is_empty() || *borrowed && keys.starts_with(self.fields.keys());
+            if may_lack
+                && self.fields.encode(&self.list[*index].format.codes, &mut self.info).is_some()
+            {
+                return Ok(*index as i32);
+            }
+        }
+        if variants.len() >= MOST_FORMATS && !self.fields.keys().starts_with(b"args\xff") {
+            self.collapsed += 1;
+            self.fields.collapse();
+            return self.with_fields(name, topology);
+        }
+        // A category whose drawables had no values so far can take the format.
+        let blank = variants.last().filter(|last| last.keys.is_empty() && !last.borrowed);
+        let index =
+            blank.map(|blank| blank.index).map_or_else(|| self.add(table, name, topology), Ok)?;
+        if let Some(last) = self.by_name[table].get_mut(name).and_then(|all| all.last_mut()) {
+            last.keys = self.fields.keys().to_vec();
+        }
+        self.list[index].format = self.fields.format();
+        self.fields.encode(&self.list[index].format.codes, &mut self.info);
+        Ok(index as i32)
+    }
+
+    /// Puts the categories into `metadata`.
+    pub fn finish(self, metadata: &mut Metadata, report: &mut Report) {
+        let what = "cut or left out: a drawable holds 1,000 values in 32,767 bytes";
+        report.tally("long-values", self.fields.shortened, "info value", what);
+        let what = "with all values in one text, `args`: their names have over 64 sets of keys";
+        report.tally("collapsed-values", self.collapsed, "drawable", what);
+        (metadata.categories, metadata.annotations.counters) = (self.list, self.counters);
+    }
+}

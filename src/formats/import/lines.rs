@@ -1,0 +1,63 @@
+//! The lines of an imported trace: their ids, maps and names.
+
+use std::collections::BTreeMap;
+
+use crate::trace::annotations::LineNotes;
+use crate::trace::line_map::{LineMap, WORLD_RANK};
+use crate::trace::metadata::Metadata;
+
+/// One timeline. An importer knows it by its *slot*, the place that it has in a list of them.
+#[derive(Debug, Clone, Default)]
+pub struct Line {
+    pub rank: i32,
+    /// Its place among the timelines of its rank. Of equal ones, the earlier slot is first.
+    pub order: u64,
+    pub is_counter: bool,
+    pub name: String,
+    pub host: Option<String>,
+    /// Its path in the machine, outermost first.
+    pub system: Vec<i32>,
+}
+
+/// Numbers the lines in use, rank by rank and counters last, and writes their maps and names.
+/// `levels` names the columns of the machine. Returns the id of each slot.
+pub fn describe(
+    lines: &[Line],
+    is_used: impl Fn(usize) -> bool,
+    levels: &[String],
+    metadata: &mut Metadata,
+) -> Vec<i32> {
+    let mut slots: Vec<usize> = (0..lines.len()).filter(|&slot| is_used(slot)).collect();
+    slots.sort_by_key(|&slot| (lines[slot].is_counter, lines[slot].rank, lines[slot].order));
+    let own = [WORLD_RANK, "thread"];
+    let columns: Vec<&str> = levels.iter().map(String::as_str).chain(own).collect();
+    let mut by_rank = LineMap::new("Process-Thread View", &own);
+    let mut by_system = LineMap::new("System Tree", &columns);
+    let (mut ids, mut threads) = (vec![0; lines.len()], BTreeMap::<i32, i32>::new());
+    for (id, slot) in (0..).zip(slots) {
+        let line = &lines[slot];
+        let thread = *threads.entry(line.rank).and_modify(|last| *last += 1).or_default();
+        let mut path = line.system.clone();
+        path.resize(levels.len(), 0);
+        path.extend([line.rank, thread]);
+        by_rank.paths.insert(id, vec![line.rank, thread]);
+        by_system.paths.insert(id, path);
+        let name = Some(line.name.clone()).filter(|name| !name.is_empty());
+        let notes = LineNotes { name, host: line.host.clone(), ..LineNotes::default() };
+        metadata.annotations.lines.insert(id, notes);
+        ids[slot] = id;
+    }
+    let identity = LineMap::identity(by_rank.paths.keys().copied());
+    metadata.line_maps = vec![by_rank];
+    metadata.line_maps.extend((!levels.is_empty()).then_some(by_system));
+    metadata.line_maps.push(identity);
+    ids
+}
+
+/// `outer / inner`, or the one that is not empty.
+pub fn joined(outer: &str, inner: &str) -> String {
+    match (outer.trim(), inner.trim()) {
+        (name, "") | ("", name) => name.to_owned(),
+        (outer, inner) => format!("{outer} / {inner}"),
+    }
+}

@@ -1,0 +1,8 @@
+//! What the importers of other tools' formats share.
+
+pub mod categories;
+pub mod fields;
+pub mod json;
+pub mod lines;
+pub mod sink;
+pub mod unicode;

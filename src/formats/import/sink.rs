@@ -1,0 +1,103 @@
+//! Primitives on an integer clock, held in the sort until the origin and the line ids are known.
+
+use byteorder::{ByteOrder, NativeEndian as Ne};
+
+use crate::slog2::writer::Writer;
+use crate::trace::category::Topology;
+use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::error::Result;
+use crate::trace::resources::Resources;
+use crate::trace::sorter::Sorter;
+
+/// A time in the source's own ticks, and the slot of a line.
+pub type Point = (i64, u32);
+
+/// An integer that sorts as the time does.
+#[inline]
+pub fn tick_key(time: i64) -> u64 {
+    time as u64 ^ 1 << 63
+}
+
+/// The inverse of [`tick_key`].
+#[inline]
+pub fn key_tick(key: u64) -> i64 {
+    (key ^ 1 << 63) as i64
+}
+
+/// The category, two slots, the topology and whether the first vertex is the later one.
+const HEAD: usize = 14;
+
+pub struct Sink {
+    sorter: Sorter,
+    used: Vec<bool>,
+}
+
+impl Sink {
+    pub fn new(resources: &Resources) -> Self {
+        Self { sorter: Sorter::new(resources, 2), used: Vec::new() }
+    }
+
+    /// Adds a primitive. Of equal intervals, the one with the least `opened` is outermost.
+    #[inline]
+    pub fn push(
+        &mut self,
+        topology: Topology,
+        category: i32,
+        [from, to]: [Point; 2],
+        opened: u64,
+        info: &[u8],
+    ) -> Result<()> {
+        let highest = from.1.max(to.1) as usize;
+        if highest >= self.used.len() {
+            self.used.resize(highest + 1, false);
+        }
+        (self.used[from.1 as usize], self.used[to.1 as usize]) = (true, true);
+        let mut head = [0; HEAD];
+        Ne::write_u32_into(&[category as u32, from.1, to.1], &mut head[..12]);
+        (head[12], head[13]) = (topology as u8, u8::from(from.0 > to.0));
+        let key = [tick_key(from.0.max(to.0)), !tick_key(from.0.min(to.0)), !opened];
+        self.sorter.push(key, [&head, info])
+    }
+
+    /// Adds a state from `start` to the time `end` on the same line.
+    #[inline]
+    pub fn state(
+        &mut self,
+        category: i32,
+        start: Point,
+        end: i64,
+        opened: u64,
+        info: &[u8],
+    ) -> Result<()> {
+        self.push(Topology::State, category, [start, (end, start.1)], opened, info)
+    }
+
+    pub fn is_used(&self, slot: usize) -> bool {
+        self.used.get(slot) == Some(&true)
+    }
+
+    /// Writes everything, with `origin` as time 0 and `ids` as the line of each slot.
+    pub fn drain(
+        self,
+        writer: &mut Writer,
+        origin: i64,
+        per_second: f64,
+        ids: &[i32],
+    ) -> Result<()> {
+        let mut builder = Builder::default();
+        let seconds = |key: u64| key_tick(key).saturating_sub(origin) as f64 / per_second;
+        self.sorter.finish()?.for_each(|key, bytes| {
+            let (head, info) = bytes.split_at(HEAD);
+            let (category, start, end) = (Ne::read_i32(head), seconds(!key[1]), seconds(key[0]));
+            let (first, last) = if head[13] == 0 { (start, end) } else { (end, start) };
+            let from = Vertex::new(first, ids[Ne::read_u32(&head[4..]) as usize]);
+            let to = Vertex::new(last, ids[Ne::read_u32(&head[8..]) as usize]);
+            let builder = builder.opened(!key[2]);
+            writer.push(match head[12] {
+                0 => builder.event(category, from, info)?,
+                1 => builder.primitive(Topology::State, category, info, [from, to])?,
+                _ => builder.arrow(category, from, to, info)?,
+            })
+        })
+    }
+}

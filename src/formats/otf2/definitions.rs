@@ -1,0 +1,174 @@
+//! The global definitions: what the ids in events stand for.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use super::records::Bytes;
+
+const COMM_LOCATIONS: u8 = 4;
+const COMM_GROUP: u8 = 5;
+const COMM_SELF: u8 = 6;
+const SHARED_MEMORY: u8 = 1;
+const TIMING_LAST: u8 = 2;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    pub per_second: u64,
+    pub start: u64,
+    /// `start` in nanoseconds since 1970.
+    pub date: Option<i64>,
+}
+
+/// A node of the system tree.
+pub struct Node {
+    pub name: u32,
+    pub class: u32,
+    pub parent: u32,
+}
+
+/// A process, or an accelerator's context.
+pub struct LocationGroup {
+    pub name: u32,
+    pub node: u32,
+    pub creator: Option<u32>,
+}
+
+/// A thread, a stream or a recorder of metrics.
+pub struct Location {
+    pub name: u32,
+    pub events: u64,
+    pub group: u32,
+}
+
+/// The ranks of a communicator.
+pub struct Group {
+    pub paradigm: u8,
+    pub is_self: bool,
+    /// Events give places in the paradigm's locations, and not in `members`.
+    pub is_global: bool,
+    /// Places in the paradigm's locations.
+    pub members: Vec<u64>,
+}
+
+pub struct Communicator {
+    pub name: u32,
+    pub group: u32,
+    /// The second group of an intercommunicator.
+    pub other: Option<u32>,
+}
+
+pub struct Metric {
+    pub name: u32,
+    /// A value is about the time since the sample before.
+    pub looks_back: bool,
+    pub factor: f64,
+}
+
+#[derive(Default)]
+pub struct Definitions {
+    pub clock: Option<Clock>,
+    strings: HashMap<u32, String>,
+    pub nodes: HashMap<u32, Node>,
+    /// The nodes that are one computer.
+    pub hosts: HashSet<u32>,
+    pub location_groups: BTreeMap<u32, LocationGroup>,
+    pub locations: BTreeMap<u64, Location>,
+    /// The name of each region.
+    pub regions: HashMap<u32, u32>,
+    /// The region of each calling context.
+    pub contexts: HashMap<u32, u32>,
+    /// The locations that communicate, by paradigm.
+    pub communicating: HashMap<u8, Vec<u64>>,
+    pub groups: HashMap<u32, Group>,
+    pub communicators: HashMap<u32, Communicator>,
+    pub metrics: HashMap<u32, Metric>,
+    /// The metrics of each class.
+    pub classes: HashMap<u32, Vec<u64>>,
+    /// The class of each instance.
+    pub instances: HashMap<u32, u32>,
+}
+
+impl Definitions {
+    pub fn string(&self, id: u32) -> &str {
+        self.strings.get(&id).map_or("", String::as_str)
+    }
+
+    /// Takes one record. Fields that later versions of the format appended may be absent.
+    pub fn add(&mut self, kind: u8, mut f: Bytes<'_>) -> Option<()> {
+        match kind {
+            5 => {
+                let (per_second, start) = (f.number().filter(|&n| n > 0)?, f.number()?);
+                let date = f.number().and(f.number()).and_then(|date| date.try_into().ok());
+                self.clock = Some(Clock { per_second, start, date });
+            }
+            10 => {
+                let (id, text) = (f.id()?, f.rest.split(|&byte| byte == 0).next()?);
+                self.strings.insert(id, String::from_utf8_lossy(text).into_owned());
+            }
+            12 => {
+                _ = self
+                    .nodes
+                    .insert(f.id()?, Node { name: f.id()?, class: f.id()?, parent: f.id()? })
+            }
+            13 => {
+                let (id, name, _kind, node) = (f.id()?, f.id()?, f.byte()?, f.id()?);
+                let creator = f.id().filter(|&id| id != u32::MAX);
+                self.location_groups.insert(id, LocationGroup { name, node, creator });
+            }
+            14 => {
+                let (id, name, _kind) = (f.number()?, f.id()?, f.byte()?);
+                self.locations.insert(id, Location { name, events: f.number()?, group: f.id()? });
+            }
+            15 => _ = self.regions.insert(f.id()?, f.id()?),
+            18 => self.add_group(f)?,
+            19 => {
+                let (id, name, _description) = (f.id()?, f.id()?, f.id()?);
+                let (_kind, mode, _value_type, base) = (f.byte()?, f.byte()?, f.byte()?, f.byte()?);
+                let factor = if base == 0 { 2f64 } else { 10.0 }.powf(f.number()? as i64 as f64);
+                self.metrics
+                    .insert(id, Metric { name, looks_back: mode >> 4 == TIMING_LAST, factor });
+            }
+            20 => {
+                let (id, count) = (f.id()?, f.byte()?);
+                self.classes.insert(id, f.numbers(count.into())?);
+            }
+            21 => _ = self.instances.insert(f.id()?, f.id()?),
+            22 | 43 => {
+                let (id, name, group) = (f.id()?, f.id()?, f.id()?);
+                let other = f.id().filter(|_| kind == 43);
+                self.communicators.insert(id, Communicator { name, group, other });
+            }
+            27 => {
+                let (id, domain) = (f.id()?, f.byte()?);
+                self.hosts.extend((domain == SHARED_MEMORY).then_some(id));
+            }
+            34 => _ = self.contexts.insert(f.id()?, f.id()?),
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// EZTrace gives one id to a group of each kind, so the kinds are kept apart.
+    fn add_group(&mut self, mut f: Bytes<'_>) -> Option<()> {
+        let (id, _name, old_kind, count) = (f.id()?, f.id()?, f.byte()?, f.number()?);
+        let members = f.numbers(count)?;
+        // Before version 1.2 there was only MPI, and the kinds had other numbers.
+        let kind = f.byte().unwrap_or(match old_kind {
+            4 => COMM_GROUP,
+            5 => COMM_SELF,
+            6 => COMM_LOCATIONS,
+            _ => 0,
+        });
+        let paradigm = f.byte().unwrap_or(super::MPI);
+        let (is_self, is_global) = (kind == COMM_SELF, f.id().is_some_and(|flags| flags & 1 == 1));
+        match kind {
+            COMM_LOCATIONS => _ = self.communicating.insert(paradigm, members),
+            COMM_GROUP | COMM_SELF => {
+                _ = self.groups.insert(id, Group { paradigm, is_self, is_global, members })
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}

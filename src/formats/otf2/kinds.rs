@@ -1,0 +1,43 @@
+//! The numbers and names of event records and of collective operations.
+
+pub const ATTRIBUTES: u8 = 6;
+pub const ENTER: u8 = 12;
+pub const LEAVE: u8 = 13;
+pub const SEND: u8 = 14;
+pub const ISEND: u8 = 15;
+pub const ISEND_COMPLETE: u8 = 16;
+pub const IRECV_REQUEST: u8 = 17;
+pub const RECV: u8 = 18;
+pub const IRECV: u8 = 19;
+pub const REQUEST_CANCELLED: u8 = 21;
+pub const COLLECTIVE_BEGIN: u8 = 22;
+pub const COLLECTIVE_END: u8 = 23;
+pub const METRIC: u8 = 31;
+pub const CONTEXT_ENTER: u8 = 66;
+pub const CONTEXT_LEAVE: u8 = 67;
+pub const NONBLOCKING_COLLECTIVE_COMPLETE: u8 = 86;
+
+/// What the report calls a record that is not used.
+pub fn family(kind: u8) -> &'static str {
+    match kind {
+        ATTRIBUTES => "attribute list",
+        10 => "buffer flush",
+        11 => "measurement switch",
+        20 | 85 => "MPI request",
+        24..=30 | 53..=65 => "thread or task",
+        32..=34 => "parameter",
+        35..=52 => "one-sided",
+        68 => "sample",
+        69..=82 => "I/O",
+        83 | 84 => "program begin or end",
+        87 | 88 => "communicator lifetime",
+        _ => "unknown",
+    }
+}
+
+pub fn operation(number: u8) -> &'static str {
+    const NAMES: &str = "barrier bcast gather gatherv scatter scatterv allgather allgatherv alltoall \
+        alltoallv alltoallw allreduce reduce reduce_scatter scan exscan reduce_scatter_block \
+        create_handle destroy_handle allocate deallocate create_and_allocate destroy_and_deallocate";
+    NAMES.split(' ').nth(number.into()).unwrap_or("unknown")
+}

@@ -1,0 +1,191 @@
+//! OTF2, as Score-P and EZTrace write it: an anchor file, global definitions, and a folder with the
+//! definitions and events of each location.
+
+mod definitions;
+mod events;
+mod kinds;
+mod local;
+mod messages;
+mod places;
+mod records;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::import::categories::Categories;
+use super::import::lines;
+use super::import::sink::Sink;
+use crate::slog2::writer::Writer;
+use crate::trace::error::{Error, Result};
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+use crate::trace::source::Source;
+use definitions::{Clock, Definitions};
+use events::Replay;
+use local::Local;
+use messages::Messages;
+use places::Places;
+use records::{Bytes, MALFORMED};
+
+/// The number of the paradigm.
+const MPI: u8 = 4;
+
+pub fn is_anchor(start: &[u8]) -> bool {
+    Bytes::after_mark(start).is_some_and(|bytes| bytes.rest.starts_with(b"OTF2\0"))
+}
+
+/// What all locations add to.
+struct Trace<'d> {
+    all: &'d Definitions,
+    clock: Clock,
+    places: Places,
+    categories: Categories,
+    sink: Sink,
+    messages: Messages,
+    opened: u64,
+    /// The latest time of any event.
+    last: i64,
+    /// By the kind of record.
+    skipped: [u64; 256],
+    undefined_regions: BTreeSet<u32>,
+    crossings: u64,
+    lone_leaves: u64,
+    never_left: u64,
+    unknown_peers: u64,
+}
+
+/// The sizes of the chunks of events and of definitions.
+fn chunk_sizes(anchor: &Source) -> Result<[usize; 2]> {
+    let fields = |bytes| {
+        let mut f = Bytes::after_mark(bytes)?;
+        let _magic_and_versions = f.take(10)?;
+        Some(([f.full()?, f.full()?], f.byte()?, f.byte()?))
+    };
+    let (name, bytes) = (anchor.name(), anchor.bytes(0, 64)?);
+    match fields(&bytes) {
+        None => Err(Error::damaged(name, anchor.len(), "the anchor ends")),
+        Some((sizes, ..)) if sizes.iter().any(|size| !(32..=1 << 24).contains(size)) => {
+            Err(Error::damaged(name, 12, "a chunk size is outside OTF2's limits"))
+        }
+        Some((sizes, 1, 1)) => Ok(sizes.map(|size| size as usize)),
+        Some(_) => Err(Error::input(
+            name,
+            "its events are compressed or in SION containers, which cannot be read: record with SCOREP_TRACING_USE_SION=false",
+        )),
+    }
+}
+
+/// Converts the archive of this anchor.
+pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
+    let [event_chunk, definition_chunk] = chunk_sizes(anchor)?;
+    let alone = || {
+        Error::input(
+            anchor.name(),
+            "an OTF2 anchor needs its .def file and its folder of events beside it: name the .otf2 file in a whole copy of the archive",
+        )
+    };
+    let path = anchor.path().ok_or_else(alone)?;
+    // The other files lie beside what a link points to.
+    let target = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+    let path = target.as_deref().unwrap_or(path);
+    let (global, folder) = (path.with_extension("def"), path.with_extension(""));
+    if !global.is_file() {
+        return Err(alone());
+    }
+    let (global, mut all) = (records::open(&global)?, Definitions::default());
+    records::read(&global, definition_chunk, false, |kind, f| all.add(kind, f).ok_or(MALFORMED))?;
+    let no_clock =
+        || Error::damaged(global.name(), global.len(), "the definitions end without a clock");
+    let resources = writer.resources().clone();
+    let mut trace = Trace {
+        all: &all,
+        clock: all.clock.ok_or_else(no_clock)?,
+        places: Places::new(&all),
+        categories: Categories::new(anchor.name()),
+        sink: Sink::new(&resources),
+        messages: Messages::new(&resources),
+        opened: 0,
+        last: i64::MIN,
+        skipped: [0; 256],
+        undefined_regions: BTreeSet::new(),
+        crossings: 0,
+        lone_leaves: 0,
+        never_left: 0,
+        unknown_peers: 0,
+    };
+    let file = |id: u64, extension: &str| folder.join(format!("{id}.{extension}"));
+    let size = |id: &u64| file(*id, "evt").metadata().map_or(0, |about| about.len());
+    resources.progress.expect(all.locations.keys().map(size).sum());
+    let mut counters = Vec::new();
+    for (slot, (&id, location)) in (0..).zip(&all.locations) {
+        let (own, events, mut local) = (file(id, "def"), file(id, "evt"), Local::default());
+        if location.events == 0 && !events.exists() {
+            continue;
+        }
+        if own.exists() {
+            let take = |kind, f: Bytes<'_>| local.add(kind, f).ok_or(MALFORMED);
+            records::read(&records::open(&own)?, definition_chunk, false, take)?;
+        }
+        let (events, mut replay) = (records::open(&events)?, Replay::new(&mut trace, local, slot));
+        records::read(&events, event_chunk, true, |kind, f| replay.event(kind, f))?;
+        counters.extend(replay.finish()?);
+        resources.progress.advance(events.len());
+    }
+    let last = trace.last;
+    counters.iter().try_for_each(|series| series.close(&mut trace, last))?;
+
+    let (mut metadata, mut report) = (Metadata::default(), trace.report());
+    let Trace { clock, places, mut categories, mut sink, messages, .. } = trace;
+    messages.finish(&mut categories, &mut sink, &mut report)?;
+    categories.finish(&mut metadata, &mut report);
+    let ids =
+        lines::describe(&places.lines, |slot| sink.is_used(slot), &places.levels, &mut metadata);
+    let on_own_clock = u128::from(clock.start) * 1_000_000_000 / u128::from(clock.per_second);
+    metadata.annotations.origin_ns = clock.date.or(on_own_clock.try_into().ok());
+    metadata.annotations.record("import", &serde_json::json!({"format": "otf2"}));
+    sink.drain(&mut writer, 0, clock.per_second as f64, &ids)?;
+    Ok(report.and(writer.finish(metadata)?))
+}
+
+impl Trace<'_> {
+    fn report(&self) -> Report {
+        let (mut report, mut families) = (Report::default(), BTreeMap::<&str, u64>::new());
+        for (kind, count) in (0..=u8::MAX).zip(self.skipped).filter(|&(_, count)| count > 0) {
+            *families.entry(kinds::family(kind)).or_default() += count;
+        }
+        let list: Vec<_> =
+            families.iter().map(|(name, count)| format!("{name} ({count})")).collect();
+        let skipped = format!("of kinds that are not used skipped: {}", list.join(", "));
+        let undefined = self.undefined_regions.len() as u64;
+        for (kind, count, noun, rest) in [
+            ("skipped-records", families.values().sum(), "record", &skipped[..]),
+            ("undefined-regions", undefined, "region", "in use but never defined: named by number"),
+            (
+                "crossing-states",
+                self.crossings,
+                "region",
+                "left before an inner one: both kept, so they cross",
+            ),
+            (
+                "unmatched-ends",
+                self.lone_leaves,
+                "leave event",
+                "dropped, each of a region that is not open",
+            ),
+            (
+                "unmatched-starts",
+                self.never_left,
+                "region",
+                "never left: ended at the location's last event",
+            ),
+            (
+                "unknown-peers",
+                self.unknown_peers,
+                "message end",
+                "dropped: the peer is in no defined communicator",
+            ),
+        ] {
+            report.tally(kind, count, noun, rest);
+        }
+        report
+    }
+}

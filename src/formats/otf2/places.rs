@@ -1,0 +1,64 @@
+//! Where each location is: its rank, its names and its path in the system tree.
+
+use foldhash::HashMap;
+
+use super::definitions::{Definitions, Node};
+use crate::formats::import::lines::{Line, joined};
+
+/// A deeper system tree is cut off at its root end. This also ends a loop.
+const MOST_LEVELS: usize = 16;
+
+pub struct Places {
+    /// One for each location, in the order of their ids.
+    pub lines: Vec<Line>,
+    /// The class of each level of the system tree.
+    pub levels: Vec<String>,
+    pub ranks: HashMap<u64, i32>,
+}
+
+impl Places {
+    pub fn new(all: &Definitions) -> Self {
+        let process =
+            |group: u32| all.location_groups.get(&group).and_then(|g| g.creator).unwrap_or(group);
+        let world = all.communicating.get(&super::MPI).map_or(&[][..], Vec::as_slice);
+        let (mut ranks, mut of_process) = (HashMap::default(), HashMap::default());
+        for (rank, id) in (0..).zip(world) {
+            ranks.insert(*id, rank);
+            if let Some(location) = all.locations.get(id) {
+                of_process.entry(process(location.group)).or_insert(rank);
+            }
+        }
+        // Processes without MPI are numbered after those with it.
+        let mut next = world.len() as i32..;
+        let groups =
+            all.location_groups.keys().copied().chain(all.locations.values().map(|l| l.group));
+        for group in groups {
+            of_process.entry(process(group)).or_insert_with(|| next.next().unwrap_or_default());
+        }
+        let (mut lines, mut levels) = (Vec::new(), Vec::new());
+        for (&id, location) in &all.locations {
+            let group = all.location_groups.get(&location.group);
+            let node = |id: u32| Some((id, all.nodes.get(&id)?));
+            let upward =
+                std::iter::successors(group.and_then(|g| node(g.node)), |(_, n)| node(n.parent));
+            let mut path: Vec<(u32, &Node)> = upward.take(MOST_LEVELS).collect();
+            let is_host = |(id, node): &&(u32, &Node)| {
+                all.hosts.contains(id) || all.string(node.class) == "node"
+            };
+            let host = path.iter().find(is_host).map(|(_, node)| all.string(node.name).to_owned());
+            path.reverse();
+            for (_, node) in path.iter().skip(levels.len()) {
+                // The prefix keeps a class from taking the name of a reserved column.
+                levels.push(format!("{}:{}", levels.len(), all.string(node.class)));
+            }
+            lines.push(Line {
+                rank: *ranks.entry(id).or_insert(of_process[&process(location.group)]),
+                name: joined(group.map_or("", |g| all.string(g.name)), all.string(location.name)),
+                host,
+                system: path.iter().map(|&(id, _)| id as i32).collect(),
+                ..Line::default()
+            });
+        }
+        Self { lines, levels, ranks }
+    }
+}

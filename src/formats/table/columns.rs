@@ -1,0 +1,150 @@
+//! Which column holds what.
+
+use crate::trace::error::{Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Start,
+    End,
+    Duration,
+    Topology,
+    Category,
+    Line,
+    EndLine,
+    Rank,
+    Composite,
+    Info,
+}
+
+/// Each role with the headings that have it by default, best first. The first is its own name.
+const ROLES: [(Role, &[&str]); 10] = [
+    (Role::Start, &["start", "start_time", "starttime", "begin", "started"]),
+    (Role::End, &["end", "end_time", "endtime", "stop", "finish", "finished"]),
+    (Role::Duration, &["duration", "dur", "elapsed"]),
+    (Role::Topology, &["topology"]),
+    (Role::Category, &["category", "name", "task", "state", "event"]),
+    (Role::Line, &["line", "thread", "worker", "resource"]),
+    (Role::EndLine, &["end_line"]),
+    (Role::Rank, &["rank"]),
+    (Role::Composite, &["composite"]),
+    (Role::Info, &["info"]),
+];
+
+/// A value for each role.
+pub type ByRole<T> = [T; ROLES.len()];
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        ROLES[self as usize].1[0]
+    }
+}
+
+fn plain(heading: &str) -> String {
+    heading.trim().to_lowercase().replace([' ', '-', '\u{a0}'], "_")
+}
+
+/// A heading without the time unit that ends it, as in `Start (ms)` or `start_us`, and the unit.
+pub fn split_unit(heading: &str) -> (String, Option<Unit>) {
+    let heading = plain(heading);
+    let split = heading.trim_end_matches([')', ']']).rsplit_once(['_', '(', '[']);
+    match split.and_then(|(name, unit)| Some((name, Unit::named(unit)?))) {
+        Some((name, unit)) => (name.trim_end_matches('_').to_owned(), Some(unit)),
+        None => (heading, None),
+    }
+}
+
+/// The unit of times that are plain numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    Ns,
+    Us,
+    Ms,
+    S,
+    Min,
+    H,
+}
+
+impl Unit {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "ns" => Self::Ns,
+            "us" | "µs" | "μs" => Self::Us,
+            "ms" => Self::Ms,
+            "s" | "sec" | "seconds" => Self::S,
+            "min" => Self::Min,
+            "h" => Self::H,
+            _ => return None,
+        })
+    }
+
+    /// Its nanoseconds, as a power of ten and a factor.
+    pub fn size(self) -> (i32, i64) {
+        [(0, 1), (3, 1), (6, 1), (9, 1), (9, 60), (9, 3600)][self as usize]
+    }
+}
+
+/// The heading or number that the user gave for each role.
+#[derive(Debug, Clone, Default)]
+pub struct Wanted(ByRole<Option<String>>);
+
+impl Wanted {
+    /// Reads `ROLE=COLUMN` pairs.
+    pub fn parse(pairs: &[String]) -> Result<Self> {
+        let mut wanted = Self::default();
+        for pair in pairs {
+            let role = |name| ROLES.iter().find(|(role, _)| role.name() == plain(name));
+            let Some(((role, _), column)) =
+                pair.split_once('=').and_then(|(name, column)| Some((role(name)?, column)))
+            else {
+                let roles = ROLES.map(|(role, _)| role.name()).join(", ");
+                return Err(Error::Usage(format!(
+                    "--columns '{pair}': expected ROLE=COLUMN, with one of the roles {roles}"
+                )));
+            };
+            wanted.0[*role as usize] = Some(column.trim().to_owned());
+        }
+        Ok(wanted)
+    }
+
+    /// Whether the table needs no header.
+    pub fn is_by_number(&self) -> bool {
+        self.0[0].is_some() && self.0.iter().flatten().all(|column| column.parse::<usize>().is_ok())
+    }
+
+    fn column(&self, role: Role) -> Option<&str> {
+        self.0[role as usize].as_deref()
+    }
+
+    /// The place of each role among `headings`, or the column that is not there.
+    pub fn find(&self, headings: &[String]) -> Result<ByRole<Option<usize>>, String> {
+        let mut places = ByRole::default();
+        let bare: Vec<String> = headings.iter().map(|heading| split_unit(heading).0).collect();
+        for (place, column) in places.iter_mut().zip(&self.0) {
+            let Some(column) = column else { continue };
+            let named = (headings.iter().position(|heading| heading == column))
+                .or_else(|| headings.iter().position(|heading| plain(heading) == plain(column)))
+                .or_else(|| bare.iter().position(|heading| *heading == plain(column)));
+            let numbered =
+                || column.parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < headings.len());
+            let found = if self.is_by_number() { numbered() } else { named.or_else(numbered) };
+            *place = Some(found.ok_or_else(|| column.clone())?);
+        }
+        for (role, names) in ROLES {
+            let is_given = |role| self.column(role).is_some();
+            if is_given(role) || role == Role::End && is_given(Role::Duration) {
+                continue;
+            }
+            let free = |name: &&str| {
+                (0..bare.len()).find(|&at| bare[at] == *name && !places.contains(&Some(at)))
+            };
+            places[role as usize] = names.iter().find_map(free);
+        }
+        let has = |role| places[role as usize].is_some();
+        match (has(Role::Start), has(Role::End) || has(Role::Duration) || has(Role::Category)) {
+            (false, _) => Err("start".to_owned()),
+            (_, false) if self.column(Role::Start).is_none() => Err("end".to_owned()),
+            _ => Ok(places),
+        }
+    }
+}

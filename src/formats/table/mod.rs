@@ -1,0 +1,371 @@
+//! Tables of intervals, as CSV or JSON Lines: `slog2-print`'s own, and anyone's.
+
+mod cells;
+mod columns;
+mod composites;
+mod lines;
+mod rows;
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+
+use super::import::categories::Categories;
+use super::import::json::{Raw, Scanner};
+use super::import::unicode;
+use crate::slog2::writer::Writer;
+use crate::trace::category::Topology;
+use crate::trace::drawable::{Builder, MAX_TIME, Vertex};
+use crate::trace::error::{Error, Result};
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+use crate::trace::source::Source;
+use crate::trace::text::{for_spreadsheet, starts_formula};
+pub use cells::{DateOrder, Decimal};
+use cells::{Moment, Style};
+pub use columns::Unit;
+use columns::{Role, Wanted};
+use composites::Composites;
+use lines::{Lines, MOST_LINES, whole};
+use rows::{HEAD_BYTES, Layout, Row, at_row, decode};
+
+/// From this many seconds on, the times of somebody else's table count from its earliest.
+const FAR_FROM_ZERO: f64 = 1e6;
+const TIMES: [Role; 3] = [Role::Start, Role::End, Role::Duration];
+
+/// How to read a table.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct TableOptions {
+    /// `ROLE=COLUMN`, where the column is a heading or a number from 1.
+    pub columns: Vec<String>,
+    pub unit: Option<Unit>,
+    pub decimal: Option<Decimal>,
+    pub dates: Option<DateOrder>,
+    /// The tables of the trace that was printed.
+    #[serde(skip)]
+    pub like: Option<Metadata>,
+}
+
+impl TableOptions {
+    /// Whether any option is set.
+    pub fn is_given(&self) -> bool {
+        !self.columns.is_empty()
+            || self.unit.is_some()
+            || self.decimal.is_some()
+            || self.dates.is_some()
+            || self.like.is_some()
+    }
+}
+
+/// Whether this text has a header that needs no `--columns`.
+pub fn is_table(start: &str) -> bool {
+    Layout::find(start.as_bytes(), &Wanted::default()).is_ok()
+}
+
+/// Undoes [`for_spreadsheet`].
+fn unguard(cell: Cow<'_, str>) -> Cow<'_, str> {
+    let is_picture = |c| ('\u{2400}'..='\u{241f}').contains(&c);
+    if !cell.starts_with('\'') && (cell.is_ascii() || !cell.contains(is_picture)) {
+        return cell;
+    }
+    let text = cell.strip_prefix('\'').filter(|rest| starts_formula(rest)).unwrap_or(&cell);
+    text.chars()
+        .map(|c| if is_picture(c) && !"␉␊".contains(c) { char::from(c as u32 as u8) } else { c })
+        .collect()
+}
+
+/// What gives the cells of one file their meaning.
+struct Table {
+    source: Source,
+    start: u64,
+    layout: Layout,
+    style: Style,
+    /// For start, end and duration.
+    units: [Unit; 3],
+    /// `slog2-print` wrote it.
+    is_printed: bool,
+    origin: Option<i64>,
+}
+
+impl Table {
+    fn open(source: Source, start: u64, options: &TableOptions) -> Result<Self> {
+        let advice =
+            "say which column is which with --columns start=...,end=...,category=...,line=...";
+        let layout =
+            Layout::find(&source.bytes(start, HEAD_BYTES)?, &Wanted::parse(&options.columns)?)
+                .map_err(|what| Error::input(source.name(), format!("{what}: {advice}")))?;
+        let unit =
+            |role: Role| columns::split_unit(&layout.headings[layout.places[role as usize]?]).1;
+        let units =
+            TIMES.map(|role| unit(role).or(options.unit).or(unit(Role::Start)).unwrap_or(Unit::S));
+        let (is_printed, style) = (
+            layout.has(Role::Topology) && layout.has(Role::EndLine),
+            Style { decimal: options.decimal, dates: options.dates },
+        );
+        let mut table = Self { source, start, layout, style, units, is_printed, origin: None };
+        table.learn_style()?;
+        if !table.is_printed && options.like.is_none() {
+            table.find_origin()?;
+        }
+        Ok(table)
+    }
+
+    fn rows(&self, take: impl FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
+        self.layout.read(&self.source, self.start, take)
+    }
+
+    /// Reads until the times have shown how they are written.
+    fn learn_style(&mut self) -> Result<()> {
+        let (mut style, mut has_comma) = (self.style, false);
+        self.rows(|row| {
+            let cells = TIMES.map(|role| self.cell(row, role));
+            cells.iter().for_each(|cell| style.learn(cell));
+            has_comma |= cells.iter().any(|cell| cell.contains(','));
+            Ok(style.decimal.is_none() && style.dates.is_none())
+        })?;
+        // Only where semicolons part the cells is a lone point likely to stand between thousands.
+        let is_european = self.layout.delimiter == Some(b';');
+        let likely = (is_european == has_comma).then_some(if has_comma {
+            Decimal::Comma
+        } else {
+            Decimal::Point
+        });
+        self.style = Style { decimal: style.decimal.or(likely), ..style };
+        Ok(())
+    }
+
+    fn find_origin(&mut self) -> Result<()> {
+        let mut origin = None;
+        self.rows(|row| {
+            let Some(start) = self.moment(row, Role::Start)? else { return Ok(true) };
+            let far = start.nanoseconds.filter(|_| start.seconds.abs() >= FAR_FROM_ZERO);
+            origin = far.map(|time| time.min(origin.unwrap_or(time)));
+            Ok(far.is_some())
+        })?;
+        self.origin = origin;
+        Ok(())
+    }
+
+    #[inline]
+    fn text<'a>(&self, cell: Raw<'a>) -> Cow<'a, str> {
+        match self.layout.delimiter.map_or_else(|| cell.text(), |_| cell.0.into()) {
+            Cow::Borrowed(bytes) => decode(bytes),
+            Cow::Owned(bytes) => decode(&bytes).into_owned().into(),
+        }
+    }
+
+    /// A cell without the spaces around it.
+    #[inline]
+    fn cell<'a>(&self, row: &Row<'a>, role: Role) -> Cow<'a, str> {
+        match self.text(row.cells[role as usize]) {
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
+        }
+    }
+
+    /// A cell of text, as it was before `slog2-print` made it safe.
+    #[inline]
+    fn name<'a>(&self, row: &Row<'a>, role: Role) -> Cow<'a, str> {
+        match (self.is_printed, self.layout.delimiter) {
+            (false, _) => self.cell(row, role),
+            (true, None) => self.text(row.cells[role as usize]),
+            (true, Some(_)) => unguard(self.text(row.cells[role as usize])),
+        }
+    }
+
+    #[cold]
+    fn bad(&self, row: &Row<'_>, role: Role, why: &str) -> Error {
+        let shown: String = self.cell(row, role).chars().take(60).collect();
+        at_row(&self.source, row.at, &format!("{} is `{shown}`: {why}", role.name()))
+    }
+
+    #[inline]
+    fn moment(&self, row: &Row<'_>, role: Role) -> Result<Option<Moment>> {
+        let cell = self.cell(row, role);
+        if cell.is_empty() {
+            return Ok(None);
+        }
+        match self.style.time(&cell, self.units[role as usize]) {
+            Ok(moment) if moment.seconds.abs() <= MAX_TIME / 4.0 => Ok(Some(moment)),
+            Ok(_) => Err(self.bad(row, role, "it is past the limit for a time")),
+            Err(why) => Err(self.bad(row, role, why)),
+        }
+    }
+
+    /// A row's start, and its end if it has one, in seconds after the origin.
+    #[inline]
+    fn interval(&self, row: &Row<'_>) -> Result<(f64, Option<f64>)> {
+        let start = self
+            .moment(row, Role::Start)?
+            .ok_or_else(|| self.bad(row, Role::Start, "every row needs one"))?;
+        let after = |duration: Moment| {
+            // Sums of whole nanoseconds are exact, so intervals that touch in the table still do.
+            let is_whole = |moment: Moment| {
+                self.origin.is_some()
+                    || moment.nanoseconds.is_some_and(|n| n as f64 / 1e9 == moment.seconds)
+            };
+            let nanoseconds =
+                start.nanoseconds.zip(duration.nanoseconds).and_then(|(a, b)| a.checked_add(b));
+            let exact = nanoseconds.filter(|_| is_whole(start) && is_whole(duration));
+            Moment {
+                seconds: exact.map_or(start.seconds + duration.seconds, |n| n as f64 / 1e9),
+                nanoseconds,
+            }
+        };
+        let end = match self.moment(row, Role::End)? {
+            None => self.moment(row, Role::Duration)?.map(after),
+            end => end,
+        };
+        let seconds = |moment: Moment| match (self.origin, moment.nanoseconds) {
+            (Some(origin), Some(time)) => time.saturating_sub(origin) as f64 / 1e9,
+            (origin, _) => moment.seconds - origin.unwrap_or(0) as f64 / 1e9,
+        };
+        Ok((seconds(start), end.map(seconds)))
+    }
+
+    /// The category of a row, whose info is left in `categories.info`.
+    #[inline]
+    fn category(
+        &self,
+        row: &Row<'_>,
+        topology: Topology,
+        categories: &mut Categories,
+    ) -> Result<i32> {
+        let (fields, info) = (&mut categories.fields, self.cell(row, Role::Info));
+        fields.clear();
+        if info.starts_with('{') {
+            let mut scanner = Scanner::new(info.as_bytes());
+            let scanned = scanner.object(|key, scanner| {
+                scanner.value().map(|value| fields.json(&key.text(), value))
+            });
+            if scanned.is_err() || scanner.peek().is_some() {
+                return Err(self.bad(row, Role::Info, "expected one JSON object"));
+            }
+        } else if !info.is_empty() {
+            fields.text(b"info", info.as_bytes());
+        }
+        for &(key, value) in row.others {
+            if self.layout.delimiter.is_none() {
+                fields.json(&key.text(), value);
+                continue;
+            }
+            let cell = decode(value.0);
+            let cell = cell.trim();
+            // An id such as 007 is text.
+            let is_padded = matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
+            let number = self
+                .style
+                .number(cell)
+                .ok()
+                .filter(|_| !is_padded && cell.ends_with(|c: char| c.is_ascii_digit()));
+            if !cell.is_empty()
+                && !number.is_some_and(|number| {
+                    fields.number(key.0, number.trim_start_matches('+').as_bytes())
+                })
+            {
+                fields.text(key.0, cell.as_bytes());
+            }
+        }
+        let name = if self.layout.has(Role::Category) {
+            self.name(row, Role::Category)
+        } else {
+            topology.name().into()
+        };
+        categories.with_fields(name.as_bytes(), topology)
+    }
+
+    /// The lines of a row's two ends.
+    #[inline]
+    fn lines(&self, row: &Row<'_>, lines: &mut Lines) -> Result<[i32; 2]> {
+        let rank = self.name(row, Role::Rank);
+        let line =
+            if self.layout.has(Role::Line) { self.cell(row, Role::Line) } else { rank.clone() };
+        let bad_rank = || self.bad(row, Role::Rank, "expected a number, or SOURCE:NUMBER");
+        let (first, end_line) =
+            (lines.id(&line, &rank).ok_or_else(bad_rank)?, self.cell(row, Role::EndLine));
+        if lines.len() > MOST_LINES {
+            return Err(self.bad(
+                row,
+                Role::Line,
+                "the table is past the limit of 200,000 lines: is that the right column?",
+            ));
+        }
+        let other = Some(end_line).filter(|end_line| !end_line.is_empty() && *end_line != line);
+        Ok([first, other.and_then(|other| lines.id(&other, "")).unwrap_or(first)])
+    }
+}
+
+pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Result<Report> {
+    let resources = writer.resources().clone();
+    let (source, start) = unicode::narrow(source, &resources)?;
+    let table = Table::open(source, start, options)?;
+    let (mut categories, mut lines) = (Categories::new(table.source.name()), Lines::default());
+    let is_guarded = table.is_printed && table.layout.delimiter.is_some();
+    if let Some(like) = &options.like {
+        categories.borrow(like, |name| {
+            if is_guarded {
+                unguard(for_spreadsheet(name).into()).into_owned()
+            } else {
+                name.to_owned()
+            }
+        });
+    }
+    let (mut composites, mut builder) =
+        (Composites::new(options.like.as_ref(), &resources), Builder::default());
+    let (mut done, mut backward, mut endless) = (0, 0, 0);
+    writer.expect_any_order();
+    resources.progress.expect(table.source.len());
+    table.rows(|row| {
+        resources.progress.advance(row.at - std::mem::replace(&mut done, row.at));
+        let ((start, end), [first, last]) = (table.interval(row)?, table.lines(row, &mut lines)?);
+        let topology = match &table.cell(row, Role::Topology)[..] {
+            "" if first != last => Topology::Arrow,
+            "" if end.is_none() => Topology::Event,
+            "" => Topology::State,
+            word => Topology::named(word.as_bytes())
+                .ok_or_else(|| table.bad(row, Role::Topology, "expected state, event or arrow"))?,
+        };
+        endless += u64::from(
+            end.is_none() && (table.layout.has(Role::End) || table.layout.has(Role::Duration)),
+        );
+        let ends = [Vertex::new(start, first), Vertex::new(end.unwrap_or(start), last)];
+        backward += u64::from(topology == Topology::State && ends[1].time < start);
+        let category = table.category(row, topology, &mut categories)?;
+        let drawable = match topology {
+            Topology::Event if ends[0] == ends[1] => {
+                builder.event(category, ends[0], &categories.info)?
+            }
+            Topology::Event => {
+                return Err(table.bad(row, Role::End, "an event ends when and where it starts"));
+            }
+            _ => builder.primitive(topology, category, &categories.info, ends)?,
+        };
+        match &table.cell(row, Role::Composite)[..] {
+            "" => writer.push(drawable)?,
+            serial => composites.add(
+                whole(serial)
+                    .ok_or_else(|| table.bad(row, Role::Composite, "expected a whole number"))?,
+                drawable,
+            )?,
+        }
+        Ok(true)
+    })?;
+    resources.progress.advance(table.source.len() - done);
+    composites.finish(&mut categories, &mut writer)?;
+
+    let (mut metadata, mut report) = (options.like.clone().unwrap_or_default(), Report::default());
+    if options.like.is_none() {
+        lines.describe(&mut metadata);
+        metadata.annotations.origin_ns = table.origin;
+    }
+    report.tally("endless-rows", endless, "row", "without an end: kept as instants");
+    report.tally(
+        "backward-states",
+        backward,
+        "state",
+        "with the end before the start: kept as given",
+    );
+    categories.finish(&mut metadata, &mut report);
+    metadata.annotations.record("import", options);
+    Ok(report.and(writer.finish(metadata)?))
+}

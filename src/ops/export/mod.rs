@@ -1,0 +1,64 @@
+//! A trace in the formats of other tools.
+
+mod chrome;
+mod folded;
+mod tracks;
+
+use std::io::Write;
+
+use crate::formats::print::Page;
+use crate::slog2::reader::Reader;
+use crate::slog2::unpack::unpack;
+use crate::trace::batch::Order;
+use crate::trace::drawable::Drawable;
+use crate::trace::error::Result;
+use crate::trace::report::Report;
+use crate::trace::select::{Selection, Selector};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ExportFormat {
+    /// Chrome trace JSON, for Perfetto
+    #[default]
+    Chrome,
+    /// Call paths with their self time in nanoseconds, for flame graphs
+    Folded,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ExportOptions {
+    pub format: ExportFormat,
+    /// Start each folded stack with its rank.
+    pub by_rank: bool,
+    pub selection: Selection,
+}
+
+/// Exports to `out`, which errors call `name`.
+pub fn export(
+    reader: &Reader,
+    out: &mut dyn Write,
+    name: &str,
+    options: &ExportOptions,
+) -> Result<Report> {
+    let (selector, mut page) = (reader.selector(&options.selection)?, Page::new(out, name));
+    let report = match options.format {
+        ExportFormat::Chrome => chrome::write(reader, &selector, &mut page)?,
+        ExportFormat::Folded => folded::write(reader, &selector, options.by_rank, &mut page)?,
+    };
+    page.flush()?;
+    Ok(selector.report.and(report))
+}
+
+/// Hands the selected primitives to `take`, in start order.
+fn selected(
+    reader: &Reader,
+    selector: &Selector,
+    mut take: impl FnMut(Drawable<'_>) -> Result<()>,
+) -> Result<()> {
+    unpack(
+        reader.window(Order::Start, selector.window.clone()),
+        |composite| Some(composite.category()),
+        |primitive, within| {
+            if selector.keeps(primitive, within) { take(primitive) } else { Ok(()) }
+        },
+    )
+}
