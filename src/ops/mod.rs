@@ -9,7 +9,6 @@ mod filter;
 mod lanes;
 mod loose;
 mod merge;
-#[allow(dead_code, unused_imports)] // Until trace-project uses all of it.
 pub(crate) mod project;
 mod wholes;
 
@@ -19,3 +18,4 @@ pub use edit::{EditOptions, edit};
 pub use filter::{FilterOptions, filter};
 pub use lanes::{LaneOptions, lanes};
 pub use merge::{Align, MergeOptions, merge};
+pub use project::{ProjectOptions, project};

@@ -25,14 +25,21 @@ pub fn outline(reader: &Reader) -> u64 {
     hasher.finish()
 }
 
+/// The file that a trace is read from in place. What was converted, unpacked or piped has none.
+pub fn own_file(reader: &Reader) -> Option<(PathBuf, Metadata)> {
+    let path = Path::new(reader.name()).canonicalize().ok()?;
+    let file = fs::metadata(&path).ok()?;
+    (file.is_file() && file.len() == reader.nodes.source.len()).then_some((path, file))
+}
+
 /// The index for `build`, from the cache if it can be. `map` is the number of its line map.
 pub fn find_or_build(build: &Build<'_>, map: usize) -> Result<IndexFile> {
     let reader = build.reader;
-    let (path, size) = (Path::new(reader.name()), reader.nodes.source.len());
-    // What was converted, unpacked or piped has another size, or no file at all.
-    let trace = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() == size);
-    if let Some(trace) = trace.filter(|_| size >= SMALLEST_KEPT && build.recipe.window.is_none()) {
-        let (places, fingerprint) = (places(path, build, map), fingerprint(build, &trace));
+    let is_worth_it = |(_, file): &(_, Metadata)| file.len() >= SMALLEST_KEPT;
+    if let Some((path, trace)) = own_file(reader).filter(is_worth_it)
+        && build.recipe.window.is_none()
+    {
+        let (places, fingerprint) = (places(&path, build, map), fingerprint(build, &trace));
         let open = |place: &PathBuf| {
             let file = place.is_file().then(|| File::open(place))?.ok()?;
             IndexFile::open(&file, &place.display().to_string(), fingerprint)
@@ -63,7 +70,6 @@ fn fingerprint(build: &Build<'_>, trace: &Metadata) -> u64 {
 
 /// Beside the trace, and in the user's cache folder.
 fn places(trace: &Path, build: &Build<'_>, map: usize) -> Vec<PathBuf> {
-    let Ok(trace) = trace.canonicalize() else { return Vec::new() };
     let mut suffix = if map > 0 { format!(".map{map}") } else { String::new() };
     if build.share.of > 1 {
         suffix += &format!(".{}of{}", build.share.rank + 1, build.share.of);
@@ -72,7 +78,7 @@ fn places(trace: &Path, build: &Build<'_>, map: usize) -> Vec<PathBuf> {
     let folder = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|p| p.has_root());
     let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
     let name = format!("{:016x}{suffix}", xxh3_64(trace.as_os_str().as_encoded_bytes()));
-    let mut beside = trace.into_os_string();
+    let mut beside = trace.as_os_str().to_owned();
     beside.push(suffix);
     let cached = cache.map(|cache| cache.join("slog2-tools").join(name));
     [beside.into()].into_iter().chain(cached).collect()

@@ -9,7 +9,6 @@ mod shard;
 mod track;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -28,6 +27,7 @@ use file::Contents;
 pub use peers::Follower;
 pub use peers::Peers;
 use peers::{Request, answers, together};
+pub use shard::namesakes;
 use shard::{Question, Shard, Share, from_words};
 
 /// The track of a row that has nothing of the kind asked for.
@@ -83,9 +83,8 @@ impl Indexer {
         let (metadata, map) = (reader.metadata(), recipe.map.as_deref());
         let (id, timelines) = (NEXT_ID.fetch_add(1, Relaxed), reader.timelines(map)?);
         let lanes = lanes(&timelines);
-        // Only rank 0 can read a pipe.
-        let path = Path::new(reader.name()).canonicalize().ok();
-        let path = path.filter(|path| path.is_file() || path.is_dir());
+        // The others cannot see rank 0's temporary files.
+        let path = cache::own_file(reader).map(|(path, _)| path);
         let peers = self.peers.clone().filter(|_| path.is_some());
         let share = Share { rank: 0, of: peers.as_ref().map_or(1, |peers| peers.size()) };
         let request = || {
@@ -243,6 +242,9 @@ impl Index {
     }
 
     fn ask(&self, question: Question, rows: &[u32]) -> Result<Vec<Vec<u32>>> {
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut tracks = vec![Vec::new(); self.renumbered.len()];
         for &row in rows {
             let unknown = || Error::Usage(format!("there is no row {row}"));

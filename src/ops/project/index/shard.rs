@@ -15,6 +15,8 @@ use crate::ops::project::rows::Lane;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
 use crate::trace::error::{Error, Result};
+use crate::trace::int_map::IntMap;
+use crate::trace::metadata::Metadata;
 use crate::trace::timelines::choose_map;
 
 /// Fewer tracks are not worth a thread.
@@ -60,9 +62,17 @@ type Sums<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 /// For each path, the one that is shown for it and the category of that.
 type Shown = Vec<(PathId, Option<i32>)>;
 
+/// For each category, the first that has its name and shape. A picture shows them as one.
+pub fn namesakes(metadata: &Metadata) -> IntMap<i32> {
+    let mut first = foldhash::HashMap::default();
+    let all = metadata.categories.iter();
+    all.map(|c| (c.index, *first.entry((&c.name, c.topology)).or_insert(c.index))).collect()
+}
+
 pub struct Shard {
     pub file: IndexFile,
     threads: usize,
+    namesakes: IntMap<i32>,
     /// For the depth last asked for.
     shown: Mutex<Option<(Option<u32>, Arc<Shown>)>>,
 }
@@ -73,7 +83,8 @@ impl Shard {
         let chosen = choose_map(reader.name(), maps, recipe.map.as_deref())?;
         let map = maps.iter().position(|map| std::ptr::eq(map, chosen)).unwrap_or(0);
         let file = find_or_build(&Build { reader, recipe, lanes, share }, map)?;
-        Ok(Self { file, threads: reader.resources.threads, shown: Mutex::default() })
+        let (threads, namesakes) = (reader.resources.threads, namesakes(reader.metadata()));
+        Ok(Self { file, threads, namesakes, shown: Mutex::default() })
     }
 
     /// An answer for each of `tracks`.
@@ -182,7 +193,10 @@ impl Shard {
         last.take_if(|last| last.0 != depth);
         let make = || {
             let paths = &self.file.contents.paths;
-            let category = |path: PathId| Some(paths[path.checked_sub(1)? as usize].1);
+            let category = |path: PathId| {
+                let own = paths[path.checked_sub(1)? as usize].1;
+                Some(self.namesakes.get(own).unwrap_or(own))
+            };
             let shown = cut(paths.iter().map(|path| path.0), depth).into_iter();
             (depth, Arc::new(shown.map(|path| (path, category(path))).collect()))
         };

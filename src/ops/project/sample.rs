@@ -1,0 +1,147 @@
+//! A projection as a trace: equal neighbours merged into nested states.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::grid::Grid;
+use super::projection::{Cells, Projection, runs};
+use crate::slog2::writer::Writer;
+use crate::trace::batch::Order;
+use crate::trace::call_path::{CallPaths, PathId, ROOT};
+use crate::trace::category::Topology;
+use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::error::Result;
+use crate::trace::metadata::Metadata;
+use crate::trace::report::Report;
+
+const OPERATION: &str = "project";
+/// The key of the [`Mark`] in the annotations.
+const KEY: &str = "sample";
+
+/// What says that a trace is a sample.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Mark {
+    #[serde(flatten)]
+    pub grid: Grid,
+    /// The lines of the rows that it has, unless it has all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<BTreeSet<i32>>,
+    pub arrows_left_out: u64,
+    pub events_left_out: u64,
+}
+
+impl Mark {
+    /// `None` also if a later operation may have moved the sample's times or lines.
+    pub fn of(metadata: &Metadata) -> Option<Self> {
+        let annotations = &metadata.annotations;
+        annotations.history.last().filter(|step| step.operation == OPERATION)?;
+        Self::deserialize(annotations.other.get(KEY)?).ok()
+    }
+}
+
+pub fn write(mut projection: Projection<'_>, mut writer: Writer) -> Result<Report> {
+    let (shown, _) = projection.shown();
+    writer.expect_any_order();
+    let mut out = States { writer, builder: Builder::default(), grid: projection.grid, line: 0 };
+    for band in projection.bands(&shown) {
+        for (&row, cells) in band.iter().zip(projection.cells(band)?) {
+            let row = projection.row(row);
+            let kept = row.lines.iter().find(|&&line| projection.selector.keeps_line(line));
+            out.line = *kept.unwrap_or(&row.lines[0]);
+            match cells {
+                Cells::Counter(values) => out.counter(row.counter.unwrap_or(0), &values)?,
+                Cells::Paths(mut paths) => {
+                    paths.iter_mut().for_each(|path| *path = projection.cut[*path as usize]);
+                    out.calls(projection.index.paths(), &paths)?;
+                }
+            }
+        }
+    }
+    let left_out = arrows_and_events(&projection)?;
+    let metadata = marked(&projection, &shown, left_out);
+    let mut report = projection.report;
+    report.tally("arrows-left-out", left_out[0], "arrow", "left out of the sample");
+    report.tally("events-left-out", left_out[1], "event", "left out of the sample");
+    Ok(report.and(out.writer.finish(metadata)?))
+}
+
+/// Writes the states of one row at a time.
+struct States {
+    writer: Writer,
+    builder: Builder,
+    grid: Grid,
+    line: i32,
+}
+
+impl States {
+    fn state(&mut self, category: i32, depth: u32, pixels: [u32; 2], info: &[u8]) -> Result<()> {
+        let [start, end] = pixels.map(|pixel| self.grid.edge(pixel));
+        let builder = self.builder.opened(depth.into());
+        self.writer.push(builder.state(category, Vertex::new(start, self.line), end, info)?)
+    }
+
+    fn counter(&mut self, category: i32, values: &[f64]) -> Result<()> {
+        let mut samples = runs(values, f64::eq).filter(|run| !run.2.is_nan());
+        samples.try_for_each(|(from, to, x)| self.state(category, 0, [from, to], &x.to_be_bytes()))
+    }
+
+    fn calls(&mut self, tree: &CallPaths, paths: &[PathId]) -> Result<()> {
+        let node = |path: PathId| tree.nodes()[path as usize];
+        // The path so far, outermost first, with the pixel where each state began.
+        let mut open: Vec<(PathId, u32)> = Vec::new();
+        let last = (self.grid.width, self.grid.width, ROOT);
+        for (pixel, _, path) in runs(paths, PathId::eq).chain([last]) {
+            let is_open = |&path: &PathId| {
+                open.get(node(path).depth as usize - 1).is_some_and(|state| state.0 == path)
+            };
+            let shared = tree.ancestry(path).find(is_open).map_or(0, |p| node(p).depth as usize);
+            for (over, began) in open.drain(shared..) {
+                self.state(node(over).category, node(over).depth, [began, pixel], &[])?;
+            }
+            let new = tree.ancestry(path).take(node(path).depth as usize - shared);
+            open.extend(new.map(|path| (path, pixel)));
+            open[shared..].reverse();
+        }
+        Ok(())
+    }
+}
+
+/// How many of each the selection has. The index knows unless it holds more than the selection.
+fn arrows_and_events(projection: &Projection<'_>) -> Result<[u64; 2]> {
+    let (known, selection) = (projection.index.arrows_and_events(), &projection.options.selection);
+    if known == [0, 0] || selection.is_everything() {
+        return Ok(known);
+    }
+    let (mut counts, selector) = ([0, 0], &projection.selector);
+    projection.reader.window(Order::Start, selector.window.clone()).for_each(|drawable| {
+        for primitive in selector.kept(drawable) {
+            counts[0] += u64::from(primitive.topology() == Topology::Arrow);
+            counts[1] += u64::from(primitive.topology() == Topology::Event);
+        }
+        Ok(())
+    })?;
+    Ok(counts)
+}
+
+/// The trace's metadata with the mark and the step, unless it was a sample and stays the same one.
+fn marked(projection: &Projection<'_>, shown: &[u32], [arrows, events]: [u64; 2]) -> Metadata {
+    let (old, options, grid) = (projection.reader.metadata(), projection.options, projection.grid);
+    let lines = shown.iter().flat_map(|&row| projection.row(row).lines.iter().copied());
+    let lines = (shown.len() < projection.index.rows().len()).then(|| lines.collect());
+    let mut new = old.clone();
+    new.annotations.record(OPERATION, options);
+    let mut mark = Mark { grid, lines, arrows_left_out: arrows, events_left_out: events };
+    if let Some(earlier) = Mark::of(old) {
+        let is_repeated = old.annotations.history.last() == new.annotations.history.last();
+        let cuts = options.depth.is_some() || options.filters();
+        if (earlier.grid, &earlier.lines) == (grid, &mark.lines) && (is_repeated || !cuts) {
+            return old.clone();
+        }
+        mark.arrows_left_out = arrows.saturating_add(earlier.arrows_left_out);
+        mark.events_left_out = events.saturating_add(earlier.events_left_out);
+    }
+    let mark = serde_json::to_value(mark).expect("a mark is plain numbers");
+    new.annotations.other.insert(KEY.to_owned(), mark);
+    new
+}

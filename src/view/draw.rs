@@ -1,0 +1,171 @@
+//! From a trace and options to a picture, in any format.
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use clap::{Args, ValueEnum};
+
+use super::figure::Figure;
+use super::{Indexer, Palette, csv, picture, term};
+use crate::ops::project::ProjectOptions;
+use crate::ops::project::index::info_key;
+use crate::ops::project::projection::Projection;
+use crate::slog2::reader::Reader;
+use crate::trace::category::Topology;
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::report::Report;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// A trace whose size depends on the pixels alone
+    #[default]
+    Slog2,
+    Png,
+    Svg,
+    /// Coloured text
+    Term,
+    /// Each row's name, then the category at each pixel
+    Csv,
+}
+
+impl Format {
+    /// The format that a file's name suggests.
+    pub fn of(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match &extension[..] {
+            "pdf" | "jpg" | "jpeg" | "gif" | "eps" | "webp" | "tiff" | "bmp" | "html" => {
+                let (path, known) = (path.display(), "end it with .png, .svg, .csv or .slog2");
+                Err(Error::Usage(format!("-o {path}: there is no such format: {known}")))
+            }
+            other => Ok(Self::from_str(other, true).unwrap_or_default()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum View {
+    /// All rows at one depth
+    #[default]
+    Timeline,
+    /// One timeline's whole stack
+    Depth,
+    /// Each category's share of the rows over time
+    Summary,
+}
+
+/// How a projection is drawn.
+#[derive(Debug, Clone, Default, Args)]
+#[command(next_help_heading = "Picture")]
+pub struct Look {
+    /// What to show
+    #[arg(long, value_enum, default_value_t)]
+    pub view: View,
+    /// Shade each category's states by `duration` or an info key
+    #[arg(long, value_name = "KEY", alias = "colour-by")]
+    pub color_by: Option<String>,
+    /// Scale the height of states by `duration` or an info key
+    #[arg(long, value_name = "KEY")]
+    pub height_by: Option<String>,
+    /// The colours of categories
+    #[arg(long, value_enum, default_value_t)]
+    pub palette: Palette,
+    #[arg(skip)]
+    pub format: Format,
+    /// The width is the terminal's to choose.
+    #[arg(skip)]
+    pub fit_width: bool,
+    /// The height is only a bound.
+    #[arg(skip)]
+    pub fit_height: bool,
+}
+
+impl Look {
+    /// The distinct values to look up.
+    pub(super) fn measures(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.color_by.iter().chain(&self.height_by).cloned().collect();
+        names.dedup();
+        names
+    }
+
+    /// Refuses what makes no sense whatever the trace.
+    pub fn check(&self, options: &ProjectOptions) -> Result<()> {
+        options.check()?;
+        let has_measure = !self.measures().is_empty();
+        let what = match self.format {
+            Format::Slog2 if self.view != View::Timeline || self.palette != Palette::File => {
+                "--view and --palette need a picture: use -o FILE.png or --format"
+            }
+            Format::Slog2 | Format::Csv if has_measure => {
+                "--color-by and --height-by need a picture: use -o FILE.png or --format"
+            }
+            _ if has_measure && self.view != View::Timeline => {
+                "--color-by and --height-by need --view timeline"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Usage(what.to_owned()))
+    }
+
+    /// Demands that states have the info keys as numbers.
+    fn check_keys(&self, reader: &Reader, allow_missing: bool) -> Result<Report> {
+        let mut finder = reader.finder(allow_missing);
+        let categories = reader.metadata().categories.iter();
+        let states: Vec<_> = categories.filter(|c| c.topology == Topology::State).collect();
+        for (flag, name) in [("--color-by", &self.color_by), ("--height-by", &self.height_by)] {
+            let Some(key) = name.as_deref().and_then(info_key) else { continue };
+            let keys = [key.to_owned()];
+            finder.keys(flag, &keys, &states)?;
+            let codes =
+                states.iter().filter_map(|c| Some(c.format.codes[c.format.positions(&keys)?[0]]));
+            if codes.map(|code| code == b's').min() == Some(true) {
+                finder.missing(format!("{flag}: the values of `{key}` are text, not numbers"))?;
+            }
+        }
+        Ok(finder.report)
+    }
+}
+
+/// A trace's picture, sampled and ready to be written.
+pub struct Drawing {
+    figure: Figure,
+    format: Format,
+    pub report: Report,
+}
+
+/// Samples a trace for a picture.
+pub fn draw(
+    reader: &Reader,
+    indexer: &Indexer,
+    options: &ProjectOptions,
+    look: &Look,
+) -> Result<Drawing> {
+    let report = look.check_keys(reader, options.selection.allow_missing)?;
+    let mut options = options.clone();
+    if look.format == Format::Term && look.fit_height {
+        options.height = if look.view == View::Summary { 24 } else { 2 * term::room().1 };
+    }
+    let mut projection = Projection::new(reader, indexer, &options, look.measures())?;
+    if look.format == Format::Term && look.fit_width {
+        let names = projection.selected.iter().map(|&row| &projection.row(row).name);
+        let longest = names.map(|name| name.chars().count()).max().unwrap_or(0);
+        let margin = if look.view == View::Timeline { longest } else { longest.max(4) };
+        projection.grid.width = term::data_width(margin);
+    }
+    let figure = Figure::new(&mut projection, look)?;
+    Ok(Drawing { figure, format: look.format, report: report.and(projection.report) })
+}
+
+impl Drawing {
+    /// Writes it to `out`, which errors call `name`.
+    pub fn write(&self, out: impl Write, name: &str) -> Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        let written = match self.format {
+            Format::Png => picture::write_png(&self.figure, &mut out),
+            Format::Svg => picture::write_svg(&self.figure, &mut out),
+            Format::Term => term::write(&self.figure, &mut out),
+            Format::Csv => csv::write(&self.figure, &mut out),
+            Format::Slog2 => return Err(Error::Usage("SLOG2 is no picture format".to_owned())),
+        };
+        written.and_then(|()| out.flush()).in_file(name)
+    }
+}

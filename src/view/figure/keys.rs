@@ -1,0 +1,66 @@
+//! The words of a legend.
+
+use std::collections::BTreeSet;
+
+use super::Figure;
+use super::legend::{Entry, NO_DATA, Slot};
+use super::scale::{Scale, show_number};
+use crate::ops::project::index::info_key;
+use crate::trace::units::show_duration;
+use crate::view::draw::View;
+
+impl Figure {
+    /// The legend's lines: categories by their time, then counters, events and missing data.
+    pub fn keys(&self) -> Vec<(Slot, String)> {
+        let entries = &self.legend.entries;
+        let name = |slot: Slot| shorten(&entries[slot as usize].category.name.to_string(), 48);
+        let total: f64 = entries.iter().map(|entry| entry.pixels).sum();
+        let state = |slot: Slot| {
+            let entry: &Entry = &entries[slot as usize];
+            let mut text = match 100.0 * entry.pixels / total {
+                _ if self.view == View::Depth => name(slot),
+                ..0.05 => format!("{} <0.1%", name(slot)),
+                share => format!("{} {share:.1}%", name(slot)),
+            };
+            let scales = self.measures.iter().zip([entry.shades, entry.heights]).enumerate();
+            for (nth, (measure, scale)) in scales.filter(|(_, (_, scale))| !scale.is_empty()) {
+                if nth == 0 || self.measures[0] != self.measures[1] {
+                    let is_time = measure.as_deref().and_then(info_key).is_none();
+                    text += &range(scale, if is_time { show_duration } else { show_number });
+                    text += if nth == 0 && scale.is_logarithmic() { " (log)" } else { "" };
+                }
+            }
+            (slot, text)
+        };
+        let mut keys: Vec<_> = self.legend.by_time().into_iter().map(state).collect();
+        let counters: BTreeSet<_> = self.strips.iter().filter_map(|strip| strip.counter).collect();
+        let scale = |slot: Slot| entries[slot as usize].shades.with_zero();
+        keys.extend(counters.into_iter().map(|s| (s, name(s) + &range(scale(s), show_number))));
+        let events: BTreeSet<_> = self.marks.events.iter().map(|event| event.1).collect();
+        keys.extend(events.into_iter().map(|slot| (slot, name(slot))));
+        let ends_early = self.strips.iter().any(|strip| strip.data_ends < self.grid.width);
+        if ends_early || entries[NO_DATA as usize].pixels > 0.0 {
+            keys.insert(keys.len().min(MOST_KEYS - 1), (NO_DATA, "no data".to_owned()));
+        }
+        keys
+    }
+}
+
+/// A legend lists no more.
+pub const MOST_KEYS: usize = 40;
+
+fn range(scale: Scale, show: fn(f64) -> String) -> String {
+    match [scale.least, scale.most].map(show) {
+        [least, most] if least == most => format!(", {least}"),
+        [least, most] => format!(", {least} to {most}"),
+    }
+}
+
+/// `text` in at most `most` characters, with `…` for its middle.
+pub fn shorten(text: &str, most: usize) -> String {
+    let all: Vec<char> = text.chars().collect();
+    if all.len() <= most {
+        return text.to_owned();
+    }
+    all[..most / 2].iter().chain(&['…']).chain(&all[all.len() - (most - 1) / 2..]).collect()
+}

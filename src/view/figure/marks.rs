@@ -1,0 +1,92 @@
+//! The arrows and events of a figure, where they are few enough to read.
+
+use super::legend::{Legend, Slot};
+use crate::ops::project::projection::Projection;
+use crate::ops::project::rows::by_line;
+use crate::trace::batch::Order;
+use crate::trace::category::Topology;
+use crate::trace::drawable::Vertex;
+use crate::trace::error::Result;
+
+/// Nothing can be made out on thinner rows.
+const THINNEST_ROW: u32 = 4;
+/// Each arrow, and each event, needs this many pixels of the picture to itself.
+const PIXELS_EACH: u64 = 1000;
+/// A window with more bytes is not searched, so that the cost stays that of the pixels.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// A time and a row of the figure.
+pub type Spot = (f64, usize);
+
+#[derive(Default)]
+pub struct Marks {
+    pub arrows: Vec<[Spot; 2]>,
+    pub events: Vec<(Spot, Slot)>,
+    /// What is not drawn, and why.
+    pub caption: Option<String>,
+}
+
+impl Marks {
+    /// Those on the `shown` rows, in a picture that is `height` pixels high.
+    pub fn find(
+        projection: &Projection<'_>,
+        shown: &[u32],
+        height: u32,
+        legend: &mut Legend,
+    ) -> Result<Self> {
+        let Projection { reader, grid, selector, .. } = projection;
+        let (mut marks, mut expected) = (Self::default(), projection.index.arrows_and_events());
+        let nodes = reader.directory.iter().filter(|n| n.end >= grid.from && n.start <= grid.to);
+        let is_large = nodes.map(|node| u64::from(node.block.size)).sum::<u64>() > MOST_BYTES;
+        if expected == [0, 0] || shown.is_empty() {
+            return Ok(marks);
+        } else if shown.len() as u32 * THINNEST_ROW > height {
+            return Ok(marks.without(expected, "the rows are too thin"));
+        } else if is_large && !projection.options.exact {
+            return Ok(marks.without(expected, "zoom in with --time, or use --exact"));
+        }
+        let most = (u64::from(grid.width) * u64::from(height) / PIXELS_EACH).max(32) as usize;
+        let row_of = by_line(shown.iter().map(|&row| &projection.row(row).lines));
+        let spot = |at: Vertex| Some((at.time, row_of.get(at.line)? as usize));
+        let (mut drawables, mut astray) = (reader.window(Order::Start, grid.from..=grid.to), 0);
+        while let Some(drawable) = drawables.next()? {
+            for primitive in selector.kept(drawable) {
+                match (primitive.topology(), spot(primitive.first()), spot(primitive.last())) {
+                    (Topology::Arrow, Some(from), Some(to)) => marks.arrows.push([from, to]),
+                    (Topology::Arrow, ..) => astray += 1,
+                    (Topology::Event, Some(at), _) => {
+                        marks.events.push((at, legend.slot(primitive.category(), Topology::Event)));
+                    }
+                    _ => {}
+                }
+            }
+            marks.arrows.truncate(most + 1);
+            marks.events.truncate(most + 1);
+            let is_settled = |kind: usize, found: usize| expected[kind] == 0 || found > most;
+            if is_settled(0, marks.arrows.len()) && is_settled(1, marks.events.len()) {
+                break;
+            }
+        }
+        expected = [marks.arrows.len(), marks.events.len()].map(|found| u64::from(found > most));
+        marks.arrows.retain(|_| expected[0] == 0);
+        marks.events.retain(|_| expected[1] == 0);
+        marks = marks.without(expected, "too many to read");
+        if expected[0] == 0 && astray > 0 {
+            let arrows = crate::trace::report::counted(astray, "arrow");
+            let before = marks.caption.map_or(String::new(), |caption| caption + " ");
+            marks.caption = Some(format!("{before}Not drawn: {arrows} to or from other rows."));
+        }
+        Ok(marks)
+    }
+
+    fn without(mut self, counts: [u64; 2], why: &str) -> Self {
+        let what = match counts {
+            [0, 0] => return self,
+            [_, 0] => "Arrows",
+            [0, _] => "Events",
+            _ => "Arrows and events",
+        };
+        self.caption = Some(format!("{what} are not drawn: {why}."));
+        self
+    }
+}

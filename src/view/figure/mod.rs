@@ -1,0 +1,174 @@
+//! What a picture shows, whether it becomes a PNG, an SVG, a terminal's text or a table.
+
+mod depth;
+pub mod keys;
+pub mod legend;
+pub mod marks;
+pub mod scale;
+mod summary;
+mod timeline;
+
+use super::draw::{Format, Look, View};
+use crate::ops::project::grid::Grid;
+use crate::ops::project::projection::Projection;
+use crate::trace::category::Topology;
+use crate::trace::error::{Error, Result};
+use crate::trace::units::show_size;
+use legend::{IDLE, Legend, NO_DATA, Slot};
+use marks::Marks;
+use summary::Shares;
+
+/// The height of a row when the picture's is left open.
+const ROW_PIXELS: u32 = 28;
+/// A counter's graph is as high as this many rows.
+const COUNTER_ROWS: u32 = 2;
+/// What a picture may take beyond `--memory`.
+const ALLOWANCE: u64 = 32 << 20;
+
+/// One row of a figure.
+pub struct Strip {
+    pub name: String,
+    /// Strips of one group are drawn closer together.
+    pub group: u32,
+    /// Empty for a counter.
+    pub slots: Vec<Slot>,
+    /// The counter whose samples `shades` are.
+    pub counter: Option<Slot>,
+    /// Either is empty, or has a value or NaN for each pixel.
+    pub shades: Vec<f64>,
+    pub heights: Vec<f64>,
+    /// The first pixel after the end of a counter's data.
+    pub data_ends: u32,
+}
+
+impl Strip {
+    fn new(name: String, group: u32, slots: Vec<Slot>) -> Self {
+        let (shades, heights) = Default::default();
+        Self { name, group, slots, counter: None, shades, heights, data_ends: u32::MAX }
+    }
+
+    /// How many rows' height it would like.
+    pub fn weight(&self) -> u32 {
+        if self.counter.is_some() { COUNTER_ROWS } else { 1 }
+    }
+
+    #[inline]
+    pub fn slot(&self, x: usize) -> Slot {
+        match self.counter {
+            None => self.slots[x],
+            Some(slot) if !self.shades[x].is_nan() => slot,
+            Some(_) if x as u32 >= self.data_ends => NO_DATA,
+            Some(_) => IDLE,
+        }
+    }
+}
+
+pub struct Figure {
+    pub grid: Grid,
+    pub view: View,
+    /// The data pixels of a PNG or SVG.
+    pub height: u32,
+    pub strips: Vec<Strip>,
+    /// What the strips are.
+    pub axis: String,
+    /// How many strips come before the rows that `--worst` left out.
+    pub gap: Option<usize>,
+    /// The summary view's numbers.
+    pub shares: Shares,
+    pub legend: Legend,
+    pub marks: Marks,
+    pub captions: Vec<String>,
+    measures: [Option<String>; 2],
+}
+
+/// The first pixel of a row that is after the end of its data.
+fn data_ends(projection: &Projection<'_>, row: u32) -> u32 {
+    let first = |end| (projection.grid.position(end) + 0.5).floor() as u32;
+    projection.row(row).data_ends.map_or(u32::MAX, first)
+}
+
+impl Figure {
+    pub fn new(projection: &mut Projection<'_>, look: &Look) -> Result<Self> {
+        let mut figure = Self {
+            grid: projection.grid,
+            view: look.view,
+            height: projection.options.height,
+            strips: Vec::new(),
+            axis: String::new(),
+            gap: None,
+            shares: Vec::new(),
+            legend: Legend::new(projection),
+            marks: Marks::default(),
+            captions: Vec::new(),
+            measures: [look.color_by.clone(), look.height_by.clone()],
+        };
+        match look.view {
+            View::Timeline => figure.timeline(projection, look)?,
+            View::Depth => figure.depth(projection, look)?,
+            View::Summary => figure.summary(projection, look)?,
+        }
+        figure.legend.paint(look.palette);
+        let uses = ["Darker is more", "Taller is more"].into_iter().zip(&figure.measures);
+        let uses = uses.filter_map(|(text, name)| Some(format!("{text} {}.", name.as_ref()?)));
+        figure.captions.extend(uses.chain(figure.marks.caption.take()));
+        Ok(figure)
+    }
+
+    /// Settles the height for so many strips, and counters among them, if there is the memory for them.
+    fn fit(&mut self, projection: &Projection<'_>, look: &Look, rows: [u32; 2]) -> Result<()> {
+        let [rows, counters] = rows;
+        if look.fit_height && look.view != View::Summary {
+            let wanted = (rows + counters * (COUNTER_ROWS - 1)).max(1) * ROW_PIXELS;
+            self.height = self.height.min(wanted);
+            // Rows of unequal heights would look like a pattern in the data.
+            self.height -= if counters == 0 { self.height % rows.max(1) } else { 0 };
+        }
+        let (width, measures) = (u64::from(self.grid.width), look.measures().len() as u64);
+        let mut bytes = width * (u64::from(rows) * (4 + 8 * measures) + u64::from(counters) * 4);
+        if matches!(look.format, Format::Png | Format::Svg) {
+            bytes += 4 * (width + 200) * u64::from(self.height + 200);
+        }
+        if bytes <= projection.reader.resources.memory as u64 + ALLOWANCE {
+            return Ok(());
+        }
+        let (height, size) = (self.height, show_size(bytes));
+        Err(Error::Usage(format!(
+            "a picture of {width}×{height} pixels needs {size}, which is past the limit: \
+             make it smaller, or raise --memory"
+        )))
+    }
+
+    fn push_calls(&mut self, mut strip: Strip, data_ends: u32) {
+        let after = strip.slots.iter_mut().skip(data_ends as usize);
+        after.filter(|slot| **slot == IDLE).for_each(|slot| *slot = NO_DATA);
+        let entries = &mut self.legend.entries;
+        strip.slots.iter().for_each(|&slot| entries[slot as usize].pixels += 1.0);
+        for (&slot, &value) in strip.slots.iter().zip(&strip.shades) {
+            entries[slot as usize].shades.cover(value);
+        }
+        for (&slot, &value) in strip.slots.iter().zip(&strip.heights) {
+            entries[slot as usize].heights.cover(value);
+        }
+        self.strips.push(strip);
+    }
+
+    fn push_counter(&mut self, mut strip: Strip, category: i32, values: Vec<f64>) {
+        let slot = self.legend.slot(category, Topology::State);
+        values.iter().for_each(|&value| self.legend.entry(slot).shades.cover(value));
+        (strip.counter, strip.shades) = (Some(slot), values);
+        self.strips.push(strip);
+    }
+
+    /// Fills `colors` with those of a strip's pixels. A counter is shaded by its value.
+    pub fn colors(&self, strip: &Strip, colors: &mut Vec<u32>) {
+        let entry = |slot: Slot| &self.legend.entries[slot as usize];
+        colors.clear();
+        if strip.shades.is_empty() {
+            return colors.extend(strip.slots.iter().map(|&slot| entry(slot).color));
+        }
+        colors.extend(strip.shades.iter().enumerate().map(|(x, &value)| {
+            let entry = entry(strip.slot(x));
+            entry.shade(entry.shades.shade(value))
+        }));
+    }
+}

@@ -1,0 +1,76 @@
+//! From values to shades and heights.
+
+/// Positive values that span this factor are shaded by their logarithm.
+const WIDE: f64 = 1000.0;
+
+/// The least and the greatest of some values.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scale {
+    pub least: f64,
+    pub most: f64,
+}
+
+impl Scale {
+    pub const EMPTY: Self = Self { least: f64::INFINITY, most: f64::NEG_INFINITY };
+
+    /// NaN changes nothing.
+    #[inline]
+    pub fn cover(&mut self, value: f64) {
+        (self.least, self.most) = (self.least.min(value), self.most.max(value));
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.least > self.most
+    }
+
+    pub fn is_logarithmic(self) -> bool {
+        self.least > 0.0 && self.most >= WIDE * self.least
+    }
+
+    /// Where a value lies, from 0 at the least to 1 at the greatest. NaN if there is no telling.
+    pub fn shade(self, value: f64) -> f64 {
+        match self.is_logarithmic() {
+            true => (value.ln() - self.least.ln()) / (self.most.ln() - self.least.ln()),
+            false => self.share(value),
+        }
+    }
+
+    /// The scale of a graph, which holds zero.
+    pub fn with_zero(mut self) -> Self {
+        self.cover(0.0);
+        self
+    }
+
+    /// A value's height in a graph, from 0 to 1.
+    pub fn height(self, value: f64) -> f64 {
+        let scale = self.with_zero();
+        if scale.least == scale.most { value } else { scale.share(value) }
+    }
+
+    fn share(self, value: f64) -> f64 {
+        (value / 2.0 - self.least / 2.0) / (self.most / 2.0 - self.least / 2.0)
+    }
+}
+
+/// A number with up to four significant digits: `4096`, `0.25`, `3.2e9`.
+pub fn show_number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    match value.abs() {
+        size if size < 1e6 && value.fract() == 0.0 => value.to_string(),
+        1e-3..1e6 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_ranges_are_shaded_by_logarithm_and_heights_start_at_zero() {
+        let (narrow, wide) = (Scale { least: 2.0, most: 4.0 }, Scale { least: 1.0, most: 1e4 });
+        assert_eq!((narrow.shade(3.0), narrow.height(3.0)), (0.5, 0.75));
+        assert!((wide.shade(100.0) - 0.5).abs() < 1e-12);
+        assert_eq!([65536.0, 0.123_456, 3.2e9].map(show_number), ["65536", "0.1235", "3.2e9"]);
+    }
+}

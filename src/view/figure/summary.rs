@@ -1,0 +1,85 @@
+//! The summary view: each category's share of the rows over time.
+
+use foldhash::HashMap;
+
+use super::legend::{IDLE, Legend, NO_DATA, Slot};
+use super::{Figure, Strip, data_ends};
+use crate::ops::project::projection::Projection;
+use crate::trace::error::Result;
+use crate::trace::report::counted;
+use crate::view::draw::{Format, Look};
+
+/// For each pixel, the share of each slot that has one.
+pub type Shares = Vec<HashMap<Slot, f64>>;
+
+/// The shares over `rows`, whose sums go into the legend.
+fn shares(projection: &Projection<'_>, rows: &[u32], legend: &mut Legend) -> Result<Shares> {
+    let Projection { index, grid, pick, .. } = projection;
+    let mut shares: Shares = vec![HashMap::default(); grid.width as usize];
+    let mut add = |end: u32, pixel: u32, path: u32, amount: f64| {
+        let slot = legend.of_path[path as usize];
+        let slot = if slot == IDLE && pixel >= end { NO_DATA } else { slot };
+        *shares[pixel as usize].entry(slot).or_default() += amount;
+    };
+    let end = |row: &u32| data_ends(projection, *row);
+    for band in projection.bands(rows) {
+        if projection.options.exact {
+            // A pixel has any number of parts, so fewer rows are held at a time.
+            for rows in band.chunks(16) {
+                for (end, parts) in rows.iter().map(end).zip(index.seconds_by_pixel(rows, *grid)?) {
+                    parts.iter().for_each(|&(pixel, path, time)| add(end, pixel, path, time));
+                }
+            }
+        } else {
+            for (end, paths) in band.iter().map(end).zip(index.sample(band, *grid, *pick)?) {
+                (0..).zip(paths).for_each(|(pixel, path)| add(end, pixel, path, 1.0));
+            }
+        }
+    }
+    for pixel in &mut shares {
+        let mut slots: Vec<_> = pixel.iter_mut().collect();
+        slots.sort_unstable_by_key(|(slot, _)| **slot);
+        let total = slots.iter().map(|(_, amount)| **amount).sum::<f64>().max(f64::MIN_POSITIVE);
+        for (&slot, amount) in slots {
+            *amount /= total;
+            legend.entry(slot).pixels += *amount;
+        }
+    }
+    Ok(shares)
+}
+
+impl Figure {
+    pub(super) fn summary(&mut self, projection: &Projection<'_>, look: &Look) -> Result<()> {
+        let is_table = look.format == Format::Csv;
+        self.height = if look.fit_height { self.height.min(300) } else { self.height };
+        self.fit(projection, look, [if is_table { 0 } else { self.height }, 0])?;
+        let rows = projection.calls();
+        let shares = shares(projection, &rows, &mut self.legend)?;
+        if !is_table {
+            self.stack(&shares, self.height);
+        }
+        (self.shares, self.axis) = (shares, "share".to_owned());
+        self.captions.push(format!("The share of {}.", counted(rows.len() as u64, "row")));
+        Ok(())
+    }
+
+    /// Stacks the shares into `height` strips, the category with the most time at the bottom.
+    fn stack(&mut self, shares: &Shares, height: u32) {
+        let mut place = vec![0; self.legend.entries.len()];
+        let order = self.legend.by_time().into_iter().chain([IDLE, NO_DATA]);
+        order.enumerate().for_each(|(at, slot)| place[slot as usize] = at);
+        let mut lines = vec![vec![IDLE; shares.len()]; height as usize];
+        for (x, pixel) in shares.iter().enumerate() {
+            let mut layers: Vec<_> = pixel.iter().collect();
+            layers.sort_unstable_by_key(|(slot, _)| place[**slot as usize]);
+            let (mut below, mut filled) = (0.0, 0);
+            for (&slot, share) in layers {
+                below += share;
+                let top = ((below * f64::from(height)).round() as usize).min(lines.len());
+                lines[filled..top].iter_mut().for_each(|line| line[x] = slot);
+                filled = top;
+            }
+        }
+        self.strips = lines.into_iter().rev().map(|s| Strip::new(String::new(), 0, s)).collect();
+    }
+}

@@ -1,0 +1,64 @@
+//! The timeline view: each row at one depth.
+
+use super::marks::Marks;
+use super::{Figure, Strip, data_ends};
+use crate::ops::project::projection::{Cells, Projection};
+use crate::trace::error::Result;
+use crate::trace::units::show_duration;
+use crate::view::draw::{Format, Look};
+
+impl Figure {
+    pub(super) fn timeline(&mut self, projection: &mut Projection<'_>, look: &Look) -> Result<()> {
+        let shown;
+        (shown, self.gap) = projection.shown();
+        let Projection { index, grid, pick, .. } = &*projection;
+        let counters = shown.iter().filter(|&&row| projection.row(row).counter.is_some()).count();
+        self.fit(projection, look, [shown.len() as u32, counters as u32])?;
+        for band in projection.bands(&shown) {
+            let measure = |name: &Option<String>| {
+                let nth = look.measures().iter().position(|known| Some(known) == name.as_ref());
+                let found = nth.map(|nth| index.measure(nth as u32, band, *grid, *pick));
+                found.transpose().map(|rows| rows.unwrap_or_default().into_iter())
+            };
+            let (mut shades, mut heights) = (measure(&look.color_by)?, measure(&look.height_by)?);
+            for (&at, cells) in band.iter().zip(projection.cells(band)?) {
+                let (row, end) = (projection.row(at), data_ends(projection, at));
+                let mut strip = Strip::new(row.name.clone(), row.timeline, Vec::new());
+                let values = [shades.next(), heights.next()].map(Option::unwrap_or_default);
+                match cells {
+                    Cells::Counter(values) => {
+                        strip.data_ends = end;
+                        self.push_counter(strip, row.counter.unwrap_or(0), values);
+                    }
+                    Cells::Paths(mut cells) => {
+                        cells.iter_mut().for_each(|c| *c = self.legend.of_path[*c as usize]);
+                        (strip.slots, [strip.shades, strip.heights]) = (cells, values);
+                        self.push_calls(strip, end);
+                    }
+                }
+            }
+        }
+        if matches!(look.format, Format::Png | Format::Svg) {
+            self.marks = Marks::find(projection, &shown, self.height, &mut self.legend)?;
+        }
+        self.axis = projection.axis()?;
+        self.caption_rows(projection);
+        Ok(())
+    }
+
+    fn caption_rows(&mut self, projection: &Projection<'_>) {
+        let (shown, all) = (self.strips.len(), projection.selected.len());
+        if let [most, .., least] = projection.seconds[..] {
+            let row = |at: usize| &projection.row(projection.selected[at]).name;
+            let (first, last) = (row(0), row(projection.seconds.len() - 1));
+            let [most, least] = [most, least].map(show_duration);
+            let names = projection.options.worst.join(", ");
+            let range = format!("from {most} (row {first}) to {least} (row {last})");
+            self.captions.push(format!("Ordered by time in {names}: {range}."));
+        }
+        if shown < all {
+            let how = if projection.seconds.is_empty() { "evenly spaced" } else { "the extremes" };
+            self.captions.push(format!("Showing {shown} of {all} rows: {how}."));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! A figure as coloured text, for a terminal.
+
+use std::env;
+use std::io::{self, Write};
+
+use super::axis::TimeAxis;
+use super::draw::View;
+use super::figure::keys::{MOST_KEYS, shorten};
+use super::figure::legend::{IDLE, NO_DATA, Slot};
+use super::figure::{Figure, Strip};
+use crate::trace::text::for_terminal;
+
+/// The most characters of a row's name.
+const NAME_WIDTH: usize = 20;
+/// The lines that the axis, the legend and the prompt are left.
+const SPARE_LINES: u32 = 9;
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+const SYMBOLS: &[u8; MOST_KEYS] = b"#=+o*x%@ABCDEFGHIJKLMNOPQRSTUVWXYZabcdef";
+
+/// The terminal's width in characters, and the lines that a picture's rows may take.
+pub fn room() -> (u32, u32) {
+    let size = terminal_size::terminal_size().map(|(w, h)| [w.0, h.0].map(u32::from));
+    let side = |name, at: usize, usual| {
+        let given = env::var(name).ok().and_then(|text| text.parse::<u16>().ok());
+        given.map(u32::from).or(size.map(|size| size[at])).filter(|&n| n > 0).unwrap_or(usual)
+    };
+    (side("COLUMNS", 0, 100), side("LINES", 1, 40).saturating_sub(SPARE_LINES).clamp(4, 1000))
+}
+
+/// The width that is left for data beside names of up to this many characters.
+pub fn data_width(longest_name: usize) -> u32 {
+    room().0.saturating_sub(longest_name.min(NAME_WIDTH) as u32 + 2).max(10)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Colors {
+    None,
+    Cube,
+    True,
+}
+
+/// Text that changes colour only where it must.
+struct Screen {
+    text: String,
+    colors: Colors,
+    /// The foreground and the background. `None` is the terminal's own.
+    current: [Option<u32>; 2],
+}
+
+impl Screen {
+    fn put(&mut self, c: char, wanted: [Option<u32>; 2]) {
+        for (layer, color) in wanted.into_iter().enumerate() {
+            if self.colors != Colors::None && self.current[layer] != color {
+                let code = match color.map(u32::to_be_bytes) {
+                    None => "9".to_owned(),
+                    Some([_, r, g, b]) if self.colors == Colors::True => format!("8;2;{r};{g};{b}"),
+                    Some([_, r, g, b]) => format!("8;5;{}", nearest_of_256([r, g, b])),
+                };
+                self.text += &format!("\x1b[{}{code}m", 3 + layer);
+            }
+        }
+        self.current = wanted;
+        self.text.push(c);
+    }
+
+    fn plain(&mut self, text: &str) {
+        text.chars().for_each(|c| self.put(c, [None; 2]));
+    }
+}
+
+/// The number of the xterm colour that is nearest: a grey, or one of the 6×6×6 cube.
+fn nearest_of_256([r, g, b]: [u8; 3]) -> u8 {
+    let level = |channel: u8| if channel < 48 { 0 } else { ((channel - 35) / 40).max(1) };
+    match r {
+        4..=243 if r == g && g == b => 232 + ((r - 3) / 10).min(23),
+        _ => 16 + 36 * level(r) + 6 * level(g) + level(b),
+    }
+}
+
+struct Painter<'a> {
+    figure: &'a Figure,
+    screen: Screen,
+    /// For each slot, what stands for it where there are no colours.
+    symbols: Vec<char>,
+}
+
+pub fn write(figure: &Figure, mut out: impl Write) -> io::Result<()> {
+    let is = |name, values: &[&str]| env::var(name).is_ok_and(|v| values.contains(&&v[..]));
+    let colors = match env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        true => Colors::None,
+        false if is("COLORTERM", &["truecolor", "24bit"]) => Colors::True,
+        false => Colors::Cube,
+    };
+    let (keys, mut symbols) = (figure.keys(), vec!['?'; figure.legend.entries.len()]);
+    keys.iter().zip(SYMBOLS).for_each(|(key, &symbol)| symbols[key.0 as usize] = symbol.into());
+    (symbols[IDLE as usize], symbols[NO_DATA as usize]) = (' ', '/');
+    let screen = Screen { text: String::new(), colors, current: [None; 2] };
+    let mut painter = Painter { figure, screen, symbols };
+    let is_tall = figure.strips.len() as u32 > room().1 || figure.view == View::Summary;
+    let lines = figure.strips.chunks(if is_tall && colors != Colors::None { 2 } else { 1 });
+    let name = |(at, strips): (usize, &[Strip])| match figure.view {
+        View::Summary if at == 0 => "100%".to_owned(),
+        View::Summary if at + 1 == lines.len() => "0%".to_owned(),
+        _ => shorten(&for_terminal(&strips[0].name), NAME_WIDTH),
+    };
+    let names: Vec<_> = lines.clone().enumerate().map(name).collect();
+    let margin = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    for (strips, name) in lines.zip(names) {
+        painter.screen.plain(&format!("{name:>margin$} │"));
+        painter.line(strips);
+        painter.screen.plain("\n");
+        out.write_all(std::mem::take(&mut painter.screen.text).as_bytes())?;
+    }
+    painter.axis(margin);
+    painter.legend(&keys, (margin + 2 + figure.grid.width as usize).max(40));
+    for caption in &figure.captions {
+        painter.screen.plain(&format!("{}\n", for_terminal(caption)));
+    }
+    out.write_all(painter.screen.text.as_bytes())
+}
+
+impl Painter<'_> {
+    /// One strip, or two as the halves of each character.
+    fn line(&mut self, strips: &[Strip]) {
+        let colors = |strip: &Strip| -> Vec<Option<u32>> {
+            let mut all = Vec::new();
+            self.figure.colors(strip, &mut all);
+            all.into_iter().enumerate().map(|(x, c)| (strip.slot(x) != IDLE).then_some(c)).collect()
+        };
+        let (strip, lower) = (&strips[0], strips.get(1).map(colors));
+        for (x, upper) in colors(strip).into_iter().enumerate() {
+            let slot = strip.slot(x);
+            let entry = &self.figure.legend.entries[slot as usize];
+            let bar = |height: f64| BARS[((height * 8.0).ceil() as usize).clamp(1, 8) - 1];
+            let height = strip.heights.get(x).filter(|height| !height.is_nan());
+            let (c, colors) = match (lower.as_ref().map(|lower| lower[x]), height) {
+                (Some(lower), _) if lower == upper => (' ', [self.screen.current[0], upper]),
+                (Some(lower), _) if upper.is_none() => ('▄', [lower, None]),
+                (Some(lower), _) => ('▀', [upper, lower]),
+                _ if Some(slot) == strip.counter => {
+                    (bar(entry.shades.height(strip.shades[x])), [Some(entry.color), None])
+                }
+                _ if self.screen.colors == Colors::None || slot <= NO_DATA => {
+                    (self.symbols[slot as usize], [None; 2])
+                }
+                (_, Some(&height)) => (bar(entry.heights.height(height)), [upper, None]),
+                _ if self.figure.view == View::Timeline => ('▇', [upper, None]),
+                _ => ('█', [upper, None]),
+            };
+            self.screen.put(c, colors);
+        }
+    }
+
+    fn axis(&mut self, margin: usize) {
+        let (axis, width) = (TimeAxis::new(self.figure.grid, 9.0), self.figure.grid.width as usize);
+        let (mut rule, mut labels) = (vec!['─'; width], String::new());
+        for (x, label) in &axis.ticks {
+            let x = (*x as usize).min(width - 1);
+            rule[x] = '┬';
+            let left = (margin + 2 + x).saturating_sub(label.len() / 2);
+            let left = left.min((margin + 2 + width).saturating_sub(label.len()));
+            if left > labels.len() {
+                labels = format!("{labels:left$}{label}");
+            }
+        }
+        let (rule, title) = (String::from_iter(rule), axis.title);
+        let indent = " ".repeat(margin + 2 + width.saturating_sub(title.chars().count()) / 2);
+        self.screen.plain(&format!("{:margin$} └{rule}\n{labels}\n{indent}{title}\n", ""));
+    }
+
+    fn legend(&mut self, keys: &[(Slot, String)], width: usize) {
+        let mut used = 0;
+        for (slot, text) in keys.iter().take(MOST_KEYS) {
+            let length = text.chars().count() + 4;
+            if used > 0 {
+                self.screen.plain(if used + length > width { "\n" } else { "  " });
+            }
+            used = if used + length > width { length } else { used + length };
+            let color = self.figure.legend.entries[*slot as usize].color;
+            match self.screen.colors == Colors::None || *slot == NO_DATA {
+                true => self.screen.put(self.symbols[*slot as usize], [None; 2]),
+                false => self.screen.put('█', [Some(color), None]),
+            }
+            self.screen.plain(&format!(" {text}"));
+        }
+        if keys.len() > MOST_KEYS {
+            self.screen.plain(&format!("\nand {} more", keys.len() - MOST_KEYS));
+        }
+        self.screen.plain(if keys.is_empty() { "" } else { "\n" });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn xterms_own_colours_get_their_numbers() {
+        let colors = [[255, 0, 0], [95, 135, 175], [8, 8, 8], [238, 238, 238], [255, 255, 255]];
+        assert_eq!(colors.map(nearest_of_256), [196, 67, 232, 255, 231]);
+    }
+}
