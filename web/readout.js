@@ -22,8 +22,8 @@ function linesAt({ scene, part, column, time, row, mark }) {
     el("li", { className: faint ? "faint" : "" }, swatch(colors.of(category)), category.name, el("i", {}, more));
   const note = (/** @type {string} */ text) => [el("li", { className: "faint" }, text)];
   if (part === "summary") {
-    const shares = sharesIn(scene, column, 1).slice(0, MOST_LINES);
-    return shares.map(({ category, sum }) => line(category, `${(100 * sum).toFixed(1)}%`));
+    const largest = sharesIn(scene, column, 1).sort((a, b) => b.shares[0] - a.shares[0]);
+    return largest.slice(0, MOST_LINES).map(({ category, shares }) => line(category, `${(100 * shares[0]).toFixed(1)}%`));
   }
   if (mark) return [line(mark.category, mark.category.kind === "event" ? "event" : duration(mark.toTime - mark.time))];
   if (row === undefined) return [];

@@ -63,6 +63,20 @@ export function pageTheme() {
   return theme;
 }
 
+/** @type {WeakMap<object, number>} */
+const widths = new WeakMap();
+
+/**
+ * The width of the widest name, going by a few of the longest.
+ * @param {{name: string}[]} all
+ */
+function widest(all) {
+  const longest = () => all.toSorted((a, b) => b.name.length - a.name.length).slice(0, 200);
+  const width = widths.get(all) ?? Math.max(0, ...longest().map(({ name }) => widthOf(name)));
+  widths.set(all, width);
+  return width;
+}
+
 /**
  * @param {{width: number, height: number}} size
  * @param {number} scale
@@ -73,10 +87,8 @@ export function pageTheme() {
  */
 export function frameFor({ width, height }, scale, layout, list, state) {
   const snap = (/** @type {number} */ length) => Math.max(1, Math.floor(length * scale)) / scale;
-  const longest = (/** @type {{name: string}[]} */ all) =>
-    widthOf(all.reduce((best, { name }) => (name.length > best.length ? name : best), ""));
-  const groupWidth = Math.min(longest(list.groups) + 24, width / 4 / Math.max(1, list.levels));
-  const x = snap(list.levels * groupWidth + clamp(longest(layout.rows) + 20, 48, width / 5));
+  const groupWidth = Math.min(widest(list.groups) + 22, width / 4 / Math.max(1, list.levels));
+  const x = snap(list.levels * groupWidth + clamp(widest(layout.rows) + 20, 48, width / 5));
   const across = { x, width: snap(width - x - 10) };
   const spare = Math.max(0, height * 0.65 - layout.rows.length * TALLEST_ROW);
   const stackHeight = state.stack ? snap(clamp(layout.deepest * 20, 20, height * 0.2 + spare / 2)) : 0;

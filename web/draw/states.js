@@ -12,6 +12,8 @@ import { xOf } from "./scene.js";
 const MOST_BORDERS = 4;
 const BORDER = 3;
 const LEAST_FOR_TEXT = 13;
+/** A name that is cut to less than this width tells nothing. */
+const LEAST_FOR_CUT = 60;
 
 /**
  * A blank image, and its pixels.
@@ -67,9 +69,11 @@ export function nameStates(painter, { frame, layout, colors }, paths, shown, y) 
     const path = shown(paths[from]);
     while (to < paths.length && shown(paths[to]) === path) to++;
     const room = (to - from) / frame.scale - 6;
-    if (path === 0 || room < 30) continue;
+    if (path === 0 || room < 20) continue;
     const category = layout.categories[path];
-    painter.text(fit(category.name, room), (from + to) / 2 / frame.scale, y, inkOn(colors.of(category)), "center");
+    const text = room < LEAST_FOR_CUT && widthOf(category.name) > room ? "" : fit(category.name, room);
+    if (!text) continue;
+    painter.text(text, (from + to) / 2 / frame.scale, y, inkOn(colors.of(category)), "center");
   }
 }
 
