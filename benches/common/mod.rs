@@ -7,6 +7,7 @@
 
 #[path = "../../tests/common/clog2.rs"]
 pub mod clog2;
+pub mod solver;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
