@@ -22,7 +22,7 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 
 /// `HEIGHT` rows, evenly spread over `count`, as the page asks for them.
 fn rows(first: usize, count: usize) -> String {
-    let row = |y| (first + (2 * y + 1) * count / (2 * HEIGHT)).to_string();
+    let row = |y: usize| (first + (2 * y + 1) * count / (2 * HEIGHT)).to_string();
     (0..HEIGHT).map(row).collect::<Vec<_>>().join(",")
 }
 
