@@ -2,10 +2,12 @@ CARGO ?= cargo
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 DEMO := $(TARGET)/demo
 FIXTURES := tests/fixtures
+PREFIX ?= $(HOME)/.local
+TOOLS := $(basename $(notdir $(wildcard src/bin/*.rs)))
 
 SHELL := bash
 .SHELLFLAGS := -e -o pipefail -c
-.PHONY: build demo test bench
+.PHONY: build demo test bench install
 
 build:
 	$(CARGO) build --release --locked
@@ -26,3 +28,18 @@ test:
 # Set MPE_LIB to time MPE's jars too. BENCH=convert runs only the sections with that in their names.
 bench:
 	$(CARGO) bench --locked --bench '*' -- $(BENCH)
+
+install: ROOT := $(DESTDIR)$(PREFIX)
+install: build
+	install -d "$(ROOT)"/{bin,share/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}}
+	for tool in $(TOOLS); do \
+	  built=$(TARGET)/release/$$tool; \
+	  install $$built "$(ROOT)/bin/"; \
+	  $$built --generate man > "$(ROOT)/share/man/man1/$$tool.1"; \
+	  $$built --generate bash > "$(ROOT)/share/bash-completion/completions/$$tool"; \
+	  $$built --generate zsh > "$(ROOT)/share/zsh/site-functions/_$$tool"; \
+	  $$built --generate fish > "$(ROOT)/share/fish/vendor_completions.d/$$tool.fish"; \
+	done
+	ln -sf clog2-to-slog2 "$(ROOT)/bin/clog2TOslog2"
+	ln -sf slog2-print "$(ROOT)/bin/slog2print"
+	ln -sf slog2-filter "$(ROOT)/bin/slog2filter"

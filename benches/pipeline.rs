@@ -17,6 +17,9 @@ fn main() {
     if wanted("print") {
         print(&bench, drawables);
     }
+    if wanted("filter") {
+        filter(&bench, drawables);
+    }
     if wanted("operations") {
         operations(&bench, drawables);
     }
@@ -57,6 +60,19 @@ fn print(bench: &Bench, drawables: u64) {
             (beside(peer, ours), format!("{:.1} million", drawables as f64 / ours.seconds / 1e6));
         row(&[&format, &ours, &rate, &peer, &ratio]);
     }
+}
+
+fn filter(bench: &Bench, drawables: u64) {
+    table("Filter, 16 ranks", &["work", "ours", "MPE", "speed-up"]);
+    clog2::halo(&bench.path("halo.clog2"), 16, drawables);
+    bench.once(CONVERT);
+    let ours = bench.best(5, "slog2-filter halo.slog2 --exclude compute -o out.slog2", "out.slog2");
+    let peer = mpe("slog2filter")
+        .map(|jar| bench.best(2, &format!("{jar} -r 302 -o out.slog2 halo.slog2"), "out.slog2"));
+    let (peer, ratio) = beside(peer, ours);
+    row(&[&"remove a category", &ours, &peer, &ratio]);
+    let ours = bench.best(5, "slog2-filter halo.slog2 --time 50%:51% -o out.slog2", "out.slog2");
+    row(&[&"keep 1% of the time", &ours, &"-", &"-"]);
 }
 
 fn operations(bench: &Bench, drawables: u64) {
