@@ -9,10 +9,17 @@ use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 /// The temporary file to remove, or null.
 static LITTER: AtomicPtr<libc::c_char> = AtomicPtr::new(ptr::null_mut());
 
-/// Makes passing `ulimit -f` an ordinary write error.
+/// Makes passing `ulimit -f` an ordinary write error, and has large buffers go back to the system.
 pub fn prepare() {
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    // Left to itself, glibc raises these limits as it goes, and the heap fragments past `--memory`.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: both only set parameters of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+    }
 }
 
 extern "C" fn clean_up(signal: libc::c_int) {

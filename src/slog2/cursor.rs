@@ -10,14 +10,17 @@ use std::{mem, thread, vec};
 
 use super::header::Head;
 use super::node::NodeReader;
-use super::reader::Reader;
+use super::reader::{ALL_TIME, Reader};
 use crate::trace::batch::{Batch, Key, Order, Row, sort_rows, time_key};
 use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
-use crate::trace::resources::{Progress, Resources};
+use crate::trace::resources::Resources;
+use crate::trace::sorter::{Sorted, Sorter};
 
 /// Nodes cross threads in groups of about this many bytes, to keep wake-ups rare.
 const GROUP_BYTES: usize = 1 << 20;
+/// A node that is too large to hold is handed on in parts of this size.
+const PART_BYTES: usize = 256 << 10;
 
 /// Reads, filters and sorts nodes.
 struct Loader {
@@ -27,44 +30,67 @@ struct Loader {
     window: RangeInclusive<f64>,
     scratch: Vec<Row>,
     used: Receiver<Batch>,
-    progress: Arc<Progress>,
+    resources: Resources,
+}
+
+/// Whether a node of this size can be held whole, with its rows, beside all else.
+fn fits(size: usize, resources: &Resources) -> bool {
+    size <= (resources.memory / 20).max(PART_BYTES)
 }
 
 impl Loader {
-    fn next(&mut self) -> Option<Result<Batch>> {
+    fn next(&mut self) -> Option<Result<Open>> {
         let head = self.heads.next()?;
+        let node = if fits(head.block.size as usize, &self.resources) {
+            self.whole(&head)
+        } else {
+            self.in_parts(&head)
+        };
+        self.resources.progress.advance(head.block.size.into());
+        Some(node)
+    }
+
+    fn overlaps(&self, row: &Row) -> bool {
+        let drawable = self.order.drawable(row.key, &[]);
+        drawable.end() >= *self.window.start() && drawable.start() <= *self.window.end()
+    }
+
+    fn whole(&mut self, head: &Head) -> Result<Open> {
         let size = head.block.size as usize;
         // A small node must not pin a large buffer for as long as it is on the path.
-        let fits = |batch: &Batch| batch.bytes.capacity() <= 4 * size + (256 << 10);
-        let mut batch = self.used.try_iter().find(fits).unwrap_or_default();
-        let layout = match self.nodes.read(&head, self.order, &mut batch) {
-            Ok(layout) => layout,
-            Err(error) => return Some(Err(error)),
-        };
-        self.progress.advance(size as u64);
+        let suits = |batch: &Batch| batch.bytes.capacity() <= 4 * size + PART_BYTES;
+        let mut batch = self.used.try_iter().find(suits).unwrap_or_default();
+        let layout = self.nodes.read(head, self.order, &mut batch)?;
         if batch.bytes.len() == size && size - layout.previews_at > GROUP_BYTES {
             batch.bytes.truncate(layout.previews_at);
             batch.bytes.shrink_to_fit();
         }
-        let (from, to) = self.window.clone().into_inner();
-        if from > f64::NEG_INFINITY || to < f64::INFINITY {
-            batch.rows.retain(|row| {
-                let drawable = self.order.drawable(row.key, &[]);
-                drawable.end() >= from && drawable.start() <= to
-            });
+        if self.window != ALL_TIME {
+            batch.rows.retain(|row| self.overlaps(row));
         }
         sort_rows(&mut batch.rows, &mut self.scratch);
-        Some(Ok(batch))
+        Ok(Open { batch, at: 0, rest: None })
+    }
+
+    fn in_parts(&mut self, head: &Head) -> Result<Open> {
+        let mut sorter = Sorter::new(&self.resources, 16);
+        self.nodes.read_in_parts(head, self.order, |part| {
+            let mut wanted = part.rows.iter().filter(|row| self.overlaps(row));
+            wanted.try_for_each(|row| sorter.push(row.key, [row.of(&part.bytes)]))
+        })?;
+        let mut open = Open { rest: Some(sorter.finish()?.into()), ..Open::default() };
+        open.refill()?;
+        Ok(open)
     }
 
     /// Moves to a thread that stays one group ahead, and ends when the receiver is dropped.
-    fn spawn(mut self) -> Receiver<Vec<Result<Batch>>> {
+    fn spawn(mut self) -> Receiver<Vec<Result<Open>>> {
         let (sender, receiver) = sync_channel(0);
         thread::spawn(move || {
             // The first group is one node, so that the first drawable comes at once.
             let (mut group, mut bytes) = (Vec::new(), GROUP_BYTES);
             while let Some(node) = self.next() {
-                bytes += node.as_ref().map_or(GROUP_BYTES, |batch| batch.bytes.len());
+                bytes += node.as_ref().map_or(GROUP_BYTES, |open| open.batch.bytes.len());
                 group.push(node);
                 if bytes >= GROUP_BYTES || self.heads.len() == 0 {
                     bytes = 0;
@@ -80,11 +106,11 @@ impl Loader {
 
 enum Supply {
     Here(Box<Loader>),
-    Ahead(Receiver<Vec<Result<Batch>>>, vec::IntoIter<Result<Batch>>),
+    Ahead(Receiver<Vec<Result<Open>>>, vec::IntoIter<Result<Open>>),
 }
 
 impl Supply {
-    fn next(&mut self) -> Result<Batch> {
+    fn next(&mut self) -> Result<Open> {
         let node = match self {
             Self::Here(loader) => loader.next(),
             Self::Ahead(groups, group) => group.next().or_else(|| {
@@ -101,9 +127,26 @@ impl Supply {
 struct Open {
     batch: Batch,
     at: usize,
+    /// What is not in `batch` yet, of a node too large to hold.
+    rest: Option<Box<Sorted>>,
 }
 
 impl Open {
+    /// Takes the next part of a large node, once the last is used up.
+    fn refill(&mut self) -> Result<()> {
+        if let Some(rest) = self.rest.as_mut().filter(|_| self.at == self.batch.len()) {
+            self.at = 0;
+            self.batch.clear();
+            while let Some((key, bytes)) =
+                rest.peek().filter(|_| self.batch.bytes.len() < PART_BYTES)
+            {
+                self.batch.push(key, [bytes]);
+                rest.advance()?;
+            }
+        }
+        Ok(())
+    }
+
     fn key(&self) -> Option<Key> {
         self.batch.rows.get(self.at).map(|row| row.key)
     }
@@ -145,11 +188,9 @@ impl Drawables {
             window,
             scratch: Vec::new(),
             used: returns,
-            progress: resources.progress.clone(),
+            resources: resources.clone(),
         };
-        let supply = match resources.threads > 1
-            && total > GROUP_BYTES
-            && 12 * largest <= resources.memory
+        let supply = match resources.threads > 1 && total > GROUP_BYTES && fits(largest, resources)
         {
             true => Supply::Ahead(loader.spawn(), Vec::new().into_iter()),
             false => Supply::Here(loader.into()),
@@ -199,6 +240,7 @@ impl Drawables {
     fn find_run(&mut self) -> Result<()> {
         self.run_end = 0;
         let mut open = mem::take(&mut self.current);
+        open.refill()?;
         let horizon = loop {
             match open.key() {
                 Some(key) => {
@@ -213,7 +255,7 @@ impl Drawables {
                 Some(&start) if least.is_none_or(|key| key[0] >= start) => {
                     let node = self.supply.next();
                     self.starts.truncate(if node.is_ok() { self.starts.len() - 1 } else { 0 });
-                    open = Open { batch: node?, at: 0 };
+                    open = node?;
                 }
                 start => break [start.copied().unwrap_or(u64::MAX), 0, 0],
             }

@@ -1,5 +1,6 @@
 //! Sorting, encoding and writing closed nodes, on a thread of their own where there is one.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::mem;
@@ -7,44 +8,20 @@ use std::os::unix::fs::FileExt;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 
-use super::codec::Encode;
+use super::feed::spent;
 use super::header::{Block, HEAD_SIZE, HEADER_SIZE, Head};
-use super::preview::Preview;
-use crate::trace::batch::{Row, sort_rows};
-use crate::trace::error::{Error, InFile, Result};
+use super::open_node::Node;
+use super::preview::{Cell, Preview};
+use crate::trace::batch::Row;
+use crate::trace::error::{InFile, Result};
 use crate::trace::resources::Resources;
+use crate::trace::spool::Spool;
 
 /// Nodes cross threads in groups of about this many bytes, to keep wake-ups rare.
 const GROUP_BYTES: usize = 512 << 10;
 /// The builder waits while more than this is on its way to the file.
 const MOST_IN_FLIGHT: usize = 4 * GROUP_BYTES;
 const WRITE_BYTES: usize = 256 << 10;
-
-/// A node that is being filled, or is on its way to the file.
-#[derive(Default)]
-pub struct Node {
-    pub depth: i16,
-    pub position: i32,
-    pub start: f64,
-    pub end: f64,
-    /// Drawables as the file has them.
-    pub bytes: Vec<u8>,
-    /// Events and arrows, then states and composites.
-    pub lists: [Vec<Row>; 2],
-    /// Of its own drawables.
-    pub preview: Preview,
-}
-
-impl Node {
-    /// The node at position 0, whose start is not known until the end.
-    pub fn first(depth: i16) -> Self {
-        Self { depth, start: f64::NEG_INFINITY, ..Self::default() }
-    }
-
-    fn weight(&self) -> usize {
-        self.bytes.len() + 1024
-    }
-}
 
 /// A file whose nodes are all written.
 pub struct Written {
@@ -53,21 +30,22 @@ pub struct Written {
     pub size: u64,
     /// Children before parents, so the root is last.
     pub heads: Vec<Head>,
-    /// Of the whole trace.
-    pub preview: Preview,
+    /// The sum of each category's primitives.
+    pub totals: BTreeMap<i32, Cell>,
 }
 
-/// The closed children of the open node of one depth.
+/// The closed children of the open node of one depth: their previews, and the cells in those.
 #[derive(Default)]
 struct Children {
     count: i32,
-    encoded: Vec<u8>,
-    sum: Preview,
+    encoded: Spool,
+    cells: Spool,
 }
 
 /// The file's end of the work.
 struct Encoder {
     out: Written,
+    resources: Resources,
     buffer: Vec<u8>,
     scratch: Vec<Row>,
     children: Vec<Children>,
@@ -75,77 +53,77 @@ struct Encoder {
     first_starts: Vec<u64>,
 }
 
+/// What a node weighs on its way between threads.
+fn weight(node: &Node) -> usize {
+    node.size + node.cells.len() + 1024
+}
+
 impl Encoder {
     fn write(&mut self, node: &mut Node) -> Result<()> {
+        let Self { out, resources, buffer, scratch, children, first_starts } = self;
         let depth = node.depth as usize;
-        self.children.resize_with(self.children.len().max(depth + 2), Children::default);
-        let mut children = mem::take(&mut self.children[depth]);
-        let size = HEAD_SIZE + 3 * 4 + node.bytes.len() + children.encoded.len();
-        let block = Block::new(self.out.size, size, "a node with its previews")?;
+        children.resize_with(children.len().max(depth + 2), Children::default);
+        let [own, parent, ..] = &mut children[depth..] else { return Ok(()) };
+        let size = HEAD_SIZE + 3 * 4 + node.size + own.encoded.len();
+        let block = Block::new(out.size, size, "a node with its previews")?;
         let Node { position, start, end, .. } = *node;
         let head = Head { depth: node.depth, position, start, end, block };
-        self.out.heads.push(head);
-        self.out.size = block.end();
+        out.heads.push(head);
+        out.size = block.end();
         if position == 0 {
-            self.first_starts.push(block.offset);
-            self.first_starts
-                .extend((depth > 0).then(|| block.end() - children.encoded.len() as u64));
+            first_starts.push(block.offset);
+            first_starts.extend((depth > 0).then(|| block.end() - own.encoded.len() as u64));
         }
 
-        head.encode(&mut self.buffer);
-        for rows in &mut node.lists {
-            sort_rows(rows, &mut self.scratch);
-            self.buffer.put((rows.len() as i32).to_be_bytes());
-            for some in rows.chunks(256) {
-                some.iter().for_each(|row| self.buffer.extend_from_slice(row.of(&node.bytes)));
-                self.flush_past(WRITE_BYTES)?;
+        head.encode(buffer);
+        let mut put = |bytes: &[u8]| {
+            buffer.extend_from_slice(bytes);
+            if buffer.len() >= WRITE_BYTES {
+                out.file.write_all(buffer).in_file(&out.name)?;
+                buffer.clear();
             }
-            rows.clear();
-        }
-        self.buffer.put(children.count.to_be_bytes());
-        for some in children.encoded.chunks(WRITE_BYTES) {
-            self.buffer.extend_from_slice(some);
-            self.flush_past(WRITE_BYTES)?;
-        }
-
-        let whole = if depth == 0 {
-            &mut node.preview
-        } else {
-            children.sum.absorb(&node.preview);
-            &mut children.sum
+            Ok(())
         };
-        let parent = &mut self.children[depth + 1];
-        head.encode(&mut parent.encoded);
-        whole.encode(&mut parent.encoded);
-        match parent.count {
-            0 => mem::swap(&mut parent.sum, whole),
-            _ => parent.sum.absorb(whole),
+        node.write_lists(scratch, resources, &mut put)?;
+        put(&mem::take(&mut own.count).to_be_bytes())?;
+        own.encoded.drain(resources, put)?;
+
+        let preview = &mut node.preview;
+        for cells in [&mut own.cells, &mut node.cells] {
+            cells.drain(resources, |bytes| {
+                Cell::all_in(bytes).for_each(|cell| preview.add(&cell));
+                Ok(())
+            })?;
         }
+        let mut encoded = Vec::new();
+        head.encode(&mut encoded);
+        preview.encode(&mut encoded);
+        parent.encoded.push(&encoded, resources)?;
+        preview.cells.iter().try_for_each(|cell| parent.cells.push(&cell.to_bytes(), resources))?;
         parent.count += 1;
-        node.preview.clear();
-        Ok(())
-    }
-
-    fn flush_past(&mut self, size: usize) -> Result<()> {
-        if self.buffer.len() > size {
-            self.out.file.write_all(&self.buffer).in_file(&self.out.name)?;
-            self.buffer.clear();
+        if depth > 0 {
+            node.preview = Preview::default();
         }
         Ok(())
     }
 
-    fn finish(mut self, root_start: f64) -> Result<Written> {
-        self.flush_past(0)?;
+    fn finish(self, root_start: f64) -> Result<Written> {
+        let Self { mut out, mut children, .. } = self;
+        out.file.write_all(&self.buffer).in_file(&out.name)?;
         for &at in &self.first_starts {
-            self.out.file.write_all_at(&root_start.to_be_bytes(), at).in_file(&self.out.name)?;
+            out.file.write_all_at(&root_start.to_be_bytes(), at).in_file(&out.name)?;
         }
-        self.out
-            .heads
+        out.heads
             .iter_mut()
             .filter(|head| head.position == 0)
             .for_each(|head| head.start = root_start);
-        self.out.preview = self.children.pop().unwrap_or_default().sum;
-        Ok(self.out)
+        children.pop().unwrap_or_default().cells.drain(&self.resources, |bytes| {
+            for cell in Cell::all_in(bytes) {
+                out.totals.entry(cell.category).and_modify(|sum| sum.absorb(&cell)).or_insert(cell);
+            }
+            Ok(())
+        })?;
+        Ok(out)
     }
 }
 
@@ -193,12 +171,19 @@ impl Emitter {
     /// `file` must be empty.
     pub fn new(file: File, name: &str, resources: &Resources) -> Result<Self> {
         let (name, size) = (name.to_owned(), HEADER_SIZE as u64);
-        let out = Written { file, name, size, heads: Vec::new(), preview: Preview::default() };
+        let out = Written { file, name, size, heads: Vec::new(), totals: BTreeMap::new() };
         // The header stays zero until the end, so an abandoned file never looks whole.
         let (buffer, scratch, children, first_starts) =
             (vec![0; HEADER_SIZE], vec![], vec![], vec![]);
         Ok(Self {
-            encoder: Some(Box::new(Encoder { out, buffer, scratch, children, first_starts })),
+            encoder: Some(Box::new(Encoder {
+                out,
+                resources: resources.clone(),
+                buffer,
+                scratch,
+                children,
+                first_starts,
+            })),
             worker: None,
             threaded: resources.threads > 1,
             memory: resources.memory,
@@ -211,9 +196,9 @@ impl Emitter {
 
     /// An empty node.
     pub fn fresh(&mut self, depth: i16, position: i32, start: f64) -> Node {
-        let mut node = if depth == 0 { self.spare.pop() } else { None }.unwrap_or_default();
-        node.bytes.clear();
-        Node { depth, position, start, ..node }
+        if depth == 0 { self.spare.pop() } else { None }
+            .unwrap_or_default()
+            .reused(depth, position, start)
     }
 
     pub fn emit(&mut self, mut node: Node) -> Result<()> {
@@ -222,7 +207,7 @@ impl Emitter {
             self.spare.extend((node.depth == 0).then_some(node));
             return Ok(());
         }
-        self.group_bytes += node.weight();
+        self.group_bytes += weight(&node);
         self.group.push(node);
         if self.group_bytes < GROUP_BYTES {
             return Ok(());
@@ -235,7 +220,7 @@ impl Emitter {
             let _ = worker.groups.send(mem::take(&mut self.group));
             self.in_flight += bytes;
         }
-        let tight = bytes > MOST_IN_FLIGHT && 12 * bytes > self.memory;
+        let tight = bytes > MOST_IN_FLIGHT && 20 * bytes > self.memory;
         self.wait_until(if tight { 0 } else { usize::MAX })
     }
 
@@ -250,7 +235,7 @@ impl Emitter {
                     Err(_) => return self.stop_worker(),
                 },
             };
-            self.in_flight -= group.iter().map(Node::weight).sum::<usize>();
+            self.in_flight -= group.iter().map(weight).sum::<usize>();
             self.spare.extend(group.into_iter().filter(|node| node.depth == 0));
         }
         Ok(())
@@ -267,8 +252,8 @@ impl Emitter {
     pub fn finish(mut self, root_start: f64) -> Result<Written> {
         self.spare.clear();
         self.stop_worker()?;
-        let failed = || Error::Usage("the writer was used after an error".into());
-        let mut encoder = self.encoder.take().ok_or_else(failed)?;
+
+        let mut encoder = self.encoder.take().ok_or_else(spent)?;
         self.group.drain(..).try_for_each(|mut node| encoder.write(&mut node))?;
         encoder.finish(root_start)
     }

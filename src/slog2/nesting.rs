@@ -4,7 +4,7 @@ use crate::trace::int_map::IntMap;
 
 /// How many closed states are remembered, over all lines and for each at least.
 const REMEMBERED: usize = 1 << 16;
-const FEWEST: usize = 16;
+const FEWEST: usize = 8;
 
 /// States on one line that nothing has been found to contain yet. One, unless they were joined.
 #[derive(Clone, Copy)]
@@ -36,6 +36,15 @@ impl Nesting {
             self.most = FEWEST.max(REMEMBERED / self.lines.len());
             self.lines.len() as u32 - 1
         }) as usize
+    }
+
+    /// Loads what the next state on this line will need.
+    #[inline]
+    pub fn warm(&self, line: i32) -> f64 {
+        self.slots
+            .get(line)
+            .and_then(|slot| self.closed[slot as usize].last())
+            .map_or(0.0, |last| last.end)
     }
 
     /// The state's duration, less that of the states directly in it.

@@ -48,64 +48,127 @@ pub type Fault = (usize, &'static str);
 
 pub const CUT: &str = "ends in the middle of a drawable";
 
+/// How much of a large node is read at a time.
+const PART_BYTES: usize = 64 << 10;
+
+/// How far the reading of a node's two lists has come.
+struct Walk {
+    at: usize,
+    lists_begun: u8,
+    /// The drawables left in the current list.
+    left: u32,
+    nestless: usize,
+}
+
+impl Default for Walk {
+    fn default() -> Self {
+        Self { at: HEAD_SIZE, lists_begun: 0, left: 0, nestless: 0 }
+    }
+}
+
 impl NodeReader {
     /// Fills `batch` with the node's bytes, and with rows in the file's order, keyed for `order`.
     pub fn read(&self, head: &Head, order: Order, batch: &mut Batch) -> Result<Layout> {
         batch.rows.clear();
         batch.bytes.resize(head.block.size as usize, 0);
         self.source.read_at(head.block.offset, &mut batch.bytes)?;
-        self.scan(head.block.offset, order, batch).map_err(|(at, what)| {
-            Error::salvageable(
-                self.source.name(),
-                head.block.offset + at as u64,
-                format!("{head} {what}"),
-            )
-        })
+        self.scan(head.block.offset, order, batch)
+            .map_err(|fault| self.explain(head, head.block.offset, fault))
+    }
+
+    fn explain(&self, head: &Head, offset: u64, (at, what): Fault) -> Error {
+        Error::salvageable(self.source.name(), offset + at as u64, format!("{head} {what}"))
+    }
+
+    /// Like [`NodeReader::read`], for a node too large to hold: `take` gets one part after another.
+    pub fn read_in_parts(
+        &self,
+        head: &Head,
+        order: Order,
+        mut take: impl FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let (mut offset, mut part_size, mut batch) =
+            (head.block.offset, PART_BYTES, Batch::default());
+        let mut walk = Walk::default();
+        loop {
+            let size = (head.block.end() - offset).min(part_size as u64) as usize;
+            batch.rows.clear();
+            batch.bytes.resize(size, 0);
+            self.source.read_at(offset, &mut batch.bytes)?;
+            match self.walk(&mut walk, offset, order, &mut batch) {
+                Ok(()) => return take(&batch),
+                Err((_, CUT)) if size == part_size => take(&batch)?,
+                Err(fault) => return Err(self.explain(head, offset, fault)),
+            }
+            part_size *= if walk.at == 0 { 2 } else { 1 };
+            offset += std::mem::take(&mut walk.at) as u64;
+        }
     }
 
     /// Makes rows for the node in `batch.bytes`, which begins at `offset` of the file.
     pub fn scan(&self, offset: u64, order: Order, batch: &mut Batch) -> Result<Layout, Fault> {
+        let mut walk = Walk::default();
+        self.walk(&mut walk, offset, order, batch)?;
+        Ok(Layout { nestless: walk.nestless, previews_at: walk.at })
+    }
+
+    /// Makes rows until the lists end, or a fault. `walk` stays at the drawable that was not read.
+    #[inline]
+    fn walk(
+        &self,
+        walk: &mut Walk,
+        offset: u64,
+        order: Order,
+        batch: &mut Batch,
+    ) -> Result<(), Fault> {
         let size = batch.bytes.len();
-        let (mut at, mut nestless) = (HEAD_SIZE, 0);
-        for nestable in [false, true] {
-            nestless = batch.len();
-            let count = batch.bytes[..size].get(at..at + 4).map(Be::read_i32).ok_or((size, CUT))?;
-            if count < 0 {
-                return Err((at, "has a negative count"));
-            }
-            at += 4;
-            for _ in 0..count {
-                // A file's offsets keep the order in which equal intervals were opened.
-                let mut stamp = Stamp::empty(offset + at as u64);
-                let bytes = &batch.bytes[..size];
-                let (place, next) = match bytes.get(at) {
-                    Some(&PRIMITIVE_TAG) => {
-                        let (topology, next) =
-                            self.primitive(bytes, at + 1, nestable, &mut stamp)?;
-                        batch.bytes[at] = topology as u8;
-                        (at..next, next)
-                    }
-                    Some(&COMPOSITE_TAG) => {
-                        let copy_at = batch.bytes.len();
-                        let next = self.composite(&mut batch.bytes, size, at, &mut stamp)?;
-                        (copy_at..batch.bytes.len(), next)
-                    }
-                    Some(_) => return Err((at, "has a drawable of an unknown kind")),
-                    None => return Err((size, CUT)),
-                };
-                // A composite without members has nothing to show, here or in Jumpshot.
-                if stamp.start <= stamp.end {
-                    let (at, len) = (place.start as u32, place.len() as u32);
-                    batch.rows.push(Row { key: order.key(stamp), at, len });
+        while walk.left > 0 || walk.lists_begun < 2 {
+            let (at, bytes) = (walk.at, &batch.bytes[..size]);
+            if walk.left == 0 {
+                let count = bytes.get(at..at + 4).map(Be::read_u32).ok_or((size, CUT))?;
+                if count > i32::MAX as u32 {
+                    return Err((at, "has a negative count"));
                 }
-                at = next;
+                *walk = Walk {
+                    at: at + 4,
+                    lists_begun: walk.lists_begun + 1,
+                    left: count,
+                    nestless: batch.len(),
+                };
+                continue;
             }
+            // A file's offsets keep the order in which equal intervals were opened.
+            let mut stamp = Stamp::empty(offset + at as u64);
+            let (place, next) = match bytes.get(at) {
+                Some(&PRIMITIVE_TAG) => {
+                    let (topology, next) =
+                        self.primitive(bytes, at + 1, walk.lists_begun == 2, &mut stamp)?;
+                    batch.bytes[at] = topology as u8;
+                    (at..next, next)
+                }
+                Some(&COMPOSITE_TAG) => {
+                    let copy_at = batch.bytes.len();
+                    let next = self.composite(&mut batch.bytes, size, at, &mut stamp)?;
+                    (copy_at..batch.bytes.len(), next)
+                }
+                Some(_) => return Err((at, "has a drawable of an unknown kind")),
+                None => return Err((size, CUT)),
+            };
+            // A composite without members has nothing to show, here or in Jumpshot.
+            if stamp.start <= stamp.end {
+                batch.rows.push(Row {
+                    key: order.key(stamp),
+                    at: place.start as u32,
+                    len: place.len() as u32,
+                });
+            }
+            (walk.at, walk.left) = (next, walk.left - 1);
         }
-        Ok(Layout { nestless, previews_at: at })
+        Ok(())
     }
 
     /// Checks the primitive at `at` and covers its times. Returns its topology and its end.
-    #[inline]
+    #[inline(always)]
     fn primitive(
         &self,
         bytes: &[u8],

@@ -1,5 +1,8 @@
 //! Previews: the summary of a subtree from which Jumpshot draws when zoomed out.
 
+use std::array;
+
+use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
 
 use super::codec::Encode;
@@ -7,6 +10,7 @@ use super::tables::preview_index;
 use crate::trace::batch::time_key;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
+use crate::trace::spool::Spool;
 
 /// Past this many pairs of lines, the arrows of neighbouring lines share a shadow.
 const MOST_PAIRS: usize = 100_000;
@@ -18,19 +22,59 @@ const WEIGHT_BYTES: usize = 20;
 pub struct Cell {
     pub category: i32,
     pub topology: Topology,
-    lines: [i32; 2],
+    pub lines: [i32; 2],
     pub count: i64,
     /// The sum of the first vertices' times, and that of the last.
     sums: [f64; 2],
-    start: f64,
-    end: f64,
+    pub start: f64,
+    pub end: f64,
     pub inclusive: f64,
     pub exclusive: f64,
 }
 
 impl Cell {
+    /// Its size when put aside, which divides a spool's chunks.
+    const SIZE: usize = 72;
+
+    pub fn to_bytes(self) -> [u8; Self::SIZE] {
+        let mut bytes = [0; Self::SIZE];
+        Ne::write_i32_into(
+            &[self.category, self.topology as i32, self.lines[0], self.lines[1]],
+            &mut bytes[..16],
+        );
+        Ne::write_i64(&mut bytes[16..], self.count);
+        Ne::write_f64_into(
+            &[self.sums[0], self.sums[1], self.start, self.end, self.inclusive, self.exclusive],
+            &mut bytes[24..],
+        );
+        bytes
+    }
+
+    /// The cells that [`Cell::to_bytes`] put back to back.
+    pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = Self> {
+        const { assert!(Spool::CHUNK.is_multiple_of(Self::SIZE)) };
+        bytes.chunks_exact(Self::SIZE).map(|bytes| {
+            let [category, topology, from, to] = array::from_fn(|n| Ne::read_i32(&bytes[4 * n..]));
+            let [first, last, start, end, inclusive, exclusive] =
+                array::from_fn(|n| Ne::read_f64(&bytes[24 + 8 * n..]));
+            let topology = [Topology::Event, Topology::State, Topology::Arrow][topology as usize];
+            let count = Ne::read_i64(&bytes[16..]);
+            Self {
+                category,
+                topology,
+                lines: [from, to],
+                count,
+                sums: [first, last],
+                start,
+                end,
+                inclusive,
+                exclusive,
+            }
+        })
+    }
+
     #[inline]
-    pub fn of(primitive: Drawable<'_>, exclusive: f64) -> Self {
+    pub fn of(primitive: Drawable<'_>) -> Self {
         let (first, last) = (primitive.first(), primitive.last());
         Self {
             category: primitive.category(),
@@ -41,7 +85,7 @@ impl Cell {
             start: primitive.start(),
             end: primitive.end(),
             inclusive: primitive.end() - primitive.start(),
-            exclusive,
+            exclusive: 0.0,
         }
     }
 
@@ -87,6 +131,15 @@ impl Preview {
         }
     }
 
+    /// Loads what adding this cell will need.
+    #[inline]
+    pub fn warm(&self, cell: &Cell) -> f64 {
+        self.index.get(&(self.lines(cell), cell.category)).map_or(0.0, |&at| {
+            let own = &self.cells[at as usize];
+            own.sums[0] + f64::from(own.category)
+        })
+    }
+
     #[inline(never)]
     fn insert(&mut self, cell: Cell) {
         let lines = self.lines(&cell);
@@ -105,13 +158,6 @@ impl Preview {
         self.clear();
         self.blur = blur;
         cells.iter().for_each(|cell| self.add(cell));
-    }
-
-    pub fn absorb(&mut self, other: &Preview) {
-        if other.blur > self.blur {
-            self.blur_to(other.blur);
-        }
-        other.cells.iter().for_each(|cell| self.add(cell));
     }
 
     pub fn clear(&mut self) {
@@ -184,7 +230,7 @@ mod tests {
         let (mut preview, mut builder) = (Preview::default(), Builder::default());
         for (category, start, end) in [(7, 0.0, 3.0), (8, 3.0, 4.0)] {
             let state = builder.state(category, Vertex::new(start, 5), end, b"").unwrap();
-            preview.add(&Cell::of(state, 1.0));
+            preview.add(&Cell { exclusive: 1.0, ..Cell::of(state) });
         }
         let mut out = Vec::new();
         preview.encode(&mut out);
@@ -215,7 +261,7 @@ mod tests {
         let (mut preview, mut builder) = (Preview::default(), Builder::default());
         for n in 0..400 * 400 {
             let arrow = builder.arrow(0, Vertex::new(0.0, n / 400), Vertex::new(1.0, n % 400), b"");
-            preview.add(&Cell::of(arrow.unwrap(), 0.0));
+            preview.add(&Cell::of(arrow.unwrap()));
         }
         assert_eq!(preview.cells.len(), 200 * 200);
         assert!(preview.cells.iter().all(|cell| cell.count == 4));

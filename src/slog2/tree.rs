@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::hint::black_box;
 use std::mem;
-use std::ops::Range;
 
-use super::emit::{Emitter, Node, Written};
-use super::header::too_large;
+use super::emit::{Emitter, Written};
+
 use super::nesting::Nesting;
-use super::node::encode_drawable;
-use super::preview::{Cell, Preview};
+use super::open_node::Node;
+use super::preview::Cell;
 use super::writer::TreeOptions;
-use crate::trace::batch::{Order, Row};
+use crate::trace::batch::{Batch, Order};
 use crate::trace::category::Topology;
-use crate::trace::drawable::{Drawable, Stamp};
+use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
 use crate::trace::resources::Resources;
 use crate::trace::split::part_of;
@@ -24,6 +24,9 @@ const LARGEST_LEAF: usize = 32 << 20;
 const PREVIEW_FACTOR: usize = 12;
 /// Leaves grow with the file, so that the directory stays small: each is at least this share of it.
 const LEAVES_PER_FOLD: usize = 16_384;
+const CELLS_AT_A_TIME: usize = 128;
+/// The previews of this many lines fit the processor's own cache.
+const LINES_IN_CACHE: usize = 512;
 
 /// What the drawables showed, for the tables.
 #[derive(Default)]
@@ -47,7 +50,10 @@ pub struct Tree {
     /// The leaf cannot be full with fewer bytes.
     check_at: usize,
     nesting: Nesting,
-    members: Vec<(Stamp, Range<usize>)>,
+    /// Cells that are not in a preview yet, each with its node's depth.
+    queued: Vec<(usize, Cell)>,
+    members: Vec<Cell>,
+    resources: Resources,
     contents: Contents,
     emitter: Emitter,
 }
@@ -68,76 +74,99 @@ impl Tree {
             leaf_bytes_so_far: 0,
             check_at: 1,
             nesting: Nesting::default(),
+            queued: Vec::new(),
             members: Vec::new(),
+            resources: resources.clone(),
             contents: Contents::default(),
             emitter: Emitter::new(file, name, resources)?,
         })
     }
 
-    /// Whether a drawable that ends at `end` is still in order.
-    #[inline]
-    pub fn accepts(&self, end: f64) -> bool {
-        end >= self.greatest_end
-    }
-
-    #[inline]
-    pub fn push(&mut self, drawable: Drawable<'_>) -> Result<()> {
-        let (start, end) = (drawable.start(), drawable.end());
-        if self.open[0].bytes.len() >= self.check_at && end > self.greatest_end {
-            self.close_leaf_if_full(end)?;
-        }
-        self.greatest_end = end;
-        self.least_start = if start < self.least_start { start } else { self.least_start };
-        let depth = self.open.iter().position(|node| node.start <= start && node.start < end);
-        let depth = depth.unwrap_or(self.open.len() - 1);
-        let node = &mut self.open[depth];
-        let at = node.bytes.len();
-        encode_drawable(&mut node.bytes, drawable);
-        if node.bytes.len() > i32::MAX as usize {
-            return Err(too_large("the drawables that overlap one instant"));
-        }
-        let row = Row {
-            key: Order::Start.key(drawable.stamp),
-            at: at as u32,
-            len: (node.bytes.len() - at) as u32,
-        };
-        node.lists[usize::from(drawable.topology() == Topology::State)].push(row);
-        if drawable.is_composite() {
-            self.preview_members(depth, drawable);
-        } else {
-            add_to_preview(drawable, &mut node.preview, &mut self.nesting);
+    /// Takes drawables that [`Batch::keep`] kept in end order.
+    pub fn extend(&mut self, batch: &Batch) -> Result<()> {
+        for row in &batch.rows {
+            let drawable = Order::Start.drawable(row.key, row.of(&batch.bytes));
+            let (start, end) = (drawable.start(), drawable.end());
+            if self.open[0].size >= self.check_at && end > self.greatest_end {
+                self.close_leaf_if_full(end)?;
+            }
+            self.greatest_end = end;
+            self.least_start = if start < self.least_start { start } else { self.least_start };
+            let depth = self.open.iter().position(|node| node.start <= start && node.start < end);
+            let depth = depth.unwrap_or(self.open.len() - 1);
+            self.open[depth].push(row.key, drawable, &self.resources)?;
+            if drawable.is_composite() {
+                self.queue_members(depth, drawable);
+            } else {
+                self.queue(depth, drawable);
+            }
+            if self.queued.len() >= CELLS_AT_A_TIME {
+                self.preview_queued()?;
+            }
         }
         Ok(())
     }
 
-    fn preview_members(&mut self, depth: usize, composite: Drawable<'_>) {
+    #[inline]
+    fn queue(&mut self, depth: usize, primitive: Drawable<'_>) {
+        let cell = self.cell_of(primitive);
+        self.queued.push((depth, cell));
+    }
+
+    #[inline]
+    fn cell_of(&mut self, primitive: Drawable<'_>) -> Cell {
+        primitive.vertices().skip(1).for_each(|vertex| _ = self.nesting.slot(vertex.line));
+        Cell::of(primitive)
+    }
+
+    fn queue_members(&mut self, depth: usize, composite: Drawable<'_>) {
         *self.contents.composites.entry(composite.category()).or_default() += 1;
         self.contents.split_composites |= part_of(composite).is_some();
         // Members are in start order, and exclusive times need end order: a stack turns it round.
-        let (preview, nesting) = (&mut self.open[depth].preview, &mut self.nesting);
-        let all = composite.primitives().rest;
-        let mut close = |(stamp, place): (Stamp, Range<usize>)| {
-            add_to_preview(Drawable { stamp, bytes: &all[place] }, preview, nesting);
-        };
-        let mut at = 0;
         for member in composite.primitives() {
-            while let Some(done) = self.members.pop_if(|(open, _)| open.end < member.end()) {
-                close(done);
+            while let Some(done) = self.members.pop_if(|open| open.end < member.end()) {
+                self.queued.push((depth, done));
             }
-            self.members.push((member.stamp, at..at + member.bytes.len()));
-            at += member.bytes.len();
+            let cell = self.cell_of(member);
+            self.members.push(cell);
         }
-        self.members.drain(..).rev().for_each(close);
+        self.queued.extend(self.members.drain(..).rev().map(|cell| (depth, cell)));
+    }
+
+    /// Adds the queued cells to their nodes' previews.
+    fn preview_queued(&mut self) -> Result<()> {
+        // With many lines each cell misses the cache several times. A loop that only loads lets
+        // the processor wait for many misses at once.
+        if self.nesting.lines.len() > LINES_IN_CACHE {
+            black_box(
+                self.queued.iter().map(|(_, cell)| self.nesting.warm(cell.lines[0])).sum::<f64>(),
+            );
+            black_box(
+                self.queued.iter().map(|(_, cell)| self.open[0].preview.warm(cell)).sum::<f64>(),
+            );
+        }
+        for (depth, cell) in &mut self.queued {
+            match cell.topology {
+                Topology::State => {
+                    cell.exclusive = self.nesting.exclusive(cell.lines[0], cell.start, cell.end)
+                }
+                _ => _ = self.nesting.slot(cell.lines[0]),
+            }
+            self.open[*depth].add_cell(cell, &self.resources)?;
+        }
+        self.queued.clear();
+        Ok(())
     }
 
     fn close_leaf_if_full(&mut self, next_end: f64) -> Result<()> {
+        self.preview_queued()?;
         let floor = (self.leaf_bytes_so_far / LEAVES_PER_FOLD).max(SMALLEST_LEAF);
         let fitting = (PREVIEW_FACTOR * self.open[0].preview.size()).max(floor).min(LARGEST_LEAF);
         self.check_at = self.options.leaf_size.unwrap_or(fitting).max(1);
-        if self.open[0].bytes.len() < self.check_at {
+        if self.open[0].size < self.check_at {
             return Ok(());
         }
-        self.leaf_bytes_so_far += self.open[0].bytes.len();
+        self.leaf_bytes_so_far += self.open[0].size;
         self.check_at = 1;
         let above = self.greatest_end.next_up();
         let boundary = if above < next_end { above } else { self.greatest_end };
@@ -162,6 +191,7 @@ impl Tree {
 
     /// Closes and writes the open nodes.
     pub fn finish(mut self) -> Result<(Written, Contents)> {
+        self.preview_queued()?;
         let (start, end) = (self.least_start, self.greatest_end);
         self.contents.span = (start <= end).then_some([start, end]);
         self.contents.lines = self.nesting.lines;
@@ -174,16 +204,4 @@ impl Tree {
         }
         Ok((self.emitter.finish(start)?, self.contents))
     }
-}
-
-#[inline(always)]
-fn add_to_preview(primitive: Drawable<'_>, preview: &mut Preview, nesting: &mut Nesting) {
-    let exclusive = match primitive.topology() {
-        Topology::State => {
-            nesting.exclusive(primitive.first().line, primitive.start(), primitive.end())
-        }
-        _ => 0.0,
-    };
-    primitive.vertices().for_each(|vertex| _ = nesting.slot(vertex.line));
-    preview.add(&Cell::of(primitive, exclusive));
 }

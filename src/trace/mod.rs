@@ -22,6 +22,7 @@ pub mod select;
 pub mod sorter;
 pub mod source;
 pub mod split;
+pub mod spool;
 pub mod text;
 pub mod text_file;
 pub mod timelines;

@@ -73,6 +73,21 @@ fn the_bytes_depend_on_neither_threads_nor_memory_nor_the_way_in() {
 }
 
 #[test]
+fn nodes_larger_than_the_memory_give_the_same_bytes() {
+    let shell = Shell::new();
+    halo(&shell.path("log"), 600, 60_000);
+    shell.ok(
+        "clog2-to-slog2 log -o in; slog2-composite in --major iteration --minor compute -o grouped",
+    );
+    for (tool, input) in
+        [("clog2-to-slog2", "log"), ("slog2-filter --time 1ms:", "in"), ("slog2-arrows", "grouped")]
+    {
+        shell.ok(&format!("{tool} {input} -o roomy; {tool} {input} --memory 300K | cmp - roomy"));
+    }
+    shell.check("roomy");
+}
+
+#[test]
 fn compressed_input_is_told_by_content() {
     let shell = Shell::new();
     let plain = shell.rows("ring.slog2");

@@ -1,15 +1,16 @@
 //! Completing the tables from what the drawables showed, and writing them and the header.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::os::unix::fs::FileExt;
 
 use super::TreeOptions;
 use crate::slog2::codec::Encode;
 use crate::slog2::emit::Written;
+use crate::slog2::feed::Feed;
 use crate::slog2::header::{Block, Header, VERSION};
-use crate::slog2::preview::{Cell, ratio};
+use crate::slog2::preview::ratio;
 use crate::slog2::tables::{encode_category, encode_line_map, is_preview, preview_category};
-use crate::slog2::tree::{Contents, SMALLEST_LEAF, Tree};
+use crate::slog2::tree::{Contents, SMALLEST_LEAF};
 use crate::trace::annotations;
 use crate::trace::category::{Category, Topology, Totals};
 use crate::trace::drawable::MAX_COUNT;
@@ -18,8 +19,8 @@ use crate::trace::line_map::LineMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
 
-pub fn finish(tree: Tree, metadata: Metadata, options: &TreeOptions) -> Result<Report> {
-    let (mut written, contents) = tree.finish()?;
+pub fn finish(tree: Feed, metadata: Metadata, options: &TreeOptions) -> Result<Report> {
+    let (mut written, contents) = tree.finish()?.finish()?;
     let Metadata { mut categories, mut line_maps, mut annotations } = metadata;
     let mut report = Report::default();
     written.heads.sort_by_key(|head| (-head.depth, head.position));
@@ -66,10 +67,7 @@ fn complete_categories(
     duration: f64,
     report: &mut Report,
 ) -> Result<()> {
-    let mut sums = BTreeMap::<i32, Cell>::new();
-    for cell in &written.preview.cells {
-        sums.entry(cell.category).and_modify(|sum| sum.absorb(cell)).or_insert(*cell);
-    }
+    let sums = &written.totals;
     if let Some(reserved) = categories.iter().find(|c| is_preview(c.index)) {
         return Err(Error::Limit(format!(
             "the category index {} is reserved for previews",

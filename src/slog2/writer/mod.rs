@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::mem;
 
+use super::feed::Feed;
 use super::reader::Reader;
 use super::tree::Tree;
 use crate::trace::batch::{Order, time_key};
@@ -53,7 +54,7 @@ struct Target {
 
 /// The tree, and whatever came after the first drawable that was out of order.
 struct Direct {
-    tree: Tree,
+    tree: Feed,
     late: Option<Sorter>,
     resources: Resources,
 }
@@ -68,7 +69,11 @@ impl Target {
             .and_then(|()| self.file.try_clone());
         let tree =
             Tree::new(file.in_file(&self.name)?, &self.name, &self.options, &self.resources)?;
-        Ok(Direct { tree, late: None, resources: self.resources.clone() })
+        Ok(Direct {
+            tree: Feed::new(tree, self.resources.threads > 1),
+            late: None,
+            resources: self.resources.clone(),
+        })
     }
 }
 
@@ -167,7 +172,7 @@ impl Writer {
 
 /// Sets aside the tree that was built while the drawables were in order, and builds a new one from
 /// it and the rest.
-fn rebuild(target: &mut Target, early: Tree, late: Sorter) -> Result<Tree> {
+fn rebuild(target: &mut Target, early: Feed, late: Sorter) -> Result<Feed> {
     finish::finish(early, Metadata::default(), &target.options)?;
     let (mut copy, copy_name) = (target.resources.temp_file()?, target.resources.temp_name());
     target
