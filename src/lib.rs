@@ -27,6 +27,9 @@ mod analysis;
 pub mod cli;
 mod clog2;
 mod formats;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod meter;
 pub mod ops;
 mod slog2;
 mod trace;

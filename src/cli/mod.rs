@@ -122,6 +122,11 @@ impl Session {
         }
     }
 
+    /// Tells the user something, even after `-q`.
+    pub fn insist(&self, text: &str) {
+        say(&self.tool, text);
+    }
+
     /// Tells the user each note of a report about `file`, which is empty if it is about several.
     pub fn report(&self, file: &str, report: &Report) {
         let colon = if file.is_empty() { "" } else { ": " };

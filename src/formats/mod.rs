@@ -13,6 +13,7 @@ mod otf2;
 pub mod print;
 pub mod profile;
 mod rank_files;
+pub mod recording;
 pub mod table;
 mod xml;
 
@@ -40,6 +41,8 @@ enum Kind {
     Clog2,
     /// Cube's, or one that `trace-profile` saved.
     Profile,
+    /// What `trace-meter` writes while it runs.
+    Recording,
     /// The anchor file.
     Otf2,
     /// Any file of a database.
@@ -61,6 +64,8 @@ impl Kind {
             Some(Self::Clog2)
         } else if profile::is_profile(start) {
             Some(Self::Profile)
+        } else if recording::is_recording(start) {
+            Some(Self::Recording)
         } else if otf2::is_anchor(start) {
             Some(Self::Otf2)
         } else if hpctoolkit::is_database(start) {
@@ -172,6 +177,7 @@ fn import(kind: Kind, source: Source, writer: Writer, options: &ConvertOptions) 
         Kind::HpcToolkit => hpctoolkit::import(&source, writer),
         Kind::Chrome => chrome::import(source, writer, options.salvage),
         Kind::Table => table::import(source, writer, &TableOptions::default()),
+        Kind::Recording => recording::import(&source, writer, options.salvage),
         Kind::Slog2 if options.salvage => salvage(source, writer),
         Kind::Slog2 => {
             let reader = Reader::new(source, writer.resources())?;

@@ -42,6 +42,13 @@ impl Resources {
     }
 }
 
+/// The tools' folder in the user's cache. It may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    let folder = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|p| p.has_root());
+    let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?;
+    Some(cache.join("slog2-tools"))
+}
+
 /// Bytes done and bytes expected in the current pass, for a progress bar to poll.
 #[derive(Debug, Default)]
 pub struct Progress {

@@ -5,6 +5,8 @@ pub(crate) mod canvas;
 mod csv;
 mod draw;
 mod figure;
+#[cfg(target_os = "linux")]
+pub mod live;
 pub mod mesh;
 #[cfg(feature = "mpi")]
 mod mpi;

@@ -12,6 +12,7 @@ use super::build::Build;
 use super::file::{IndexFile, MARK, VERSION};
 use crate::slog2::reader::Reader;
 use crate::trace::error::{Error, Result};
+use crate::trace::resources::cache_folder;
 
 /// A smaller trace is indexed in milliseconds, which is not worth a file.
 const SMALLEST_KEPT: u64 = 1 << 20;
@@ -75,12 +76,10 @@ fn places(trace: &Path, build: &Build<'_>, map: usize) -> Vec<PathBuf> {
         suffix += &format!(".{}of{}", build.share.rank + 1, build.share.of);
     }
     suffix += ".index";
-    let folder = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|p| p.has_root());
-    let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
     let name = format!("{:016x}{suffix}", xxh3_64(trace.as_os_str().as_encoded_bytes()));
     let mut beside = trace.as_os_str().to_owned();
     beside.push(suffix);
-    let cached = cache.map(|cache| cache.join("slog2-tools").join(name));
+    let cached = cache_folder().map(|folder| folder.join(name));
     [beside.into()].into_iter().chain(cached).collect()
 }
 

@@ -1,0 +1,1 @@
+../../src/meter/marks/ring.rs

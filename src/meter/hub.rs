@@ -1,0 +1,209 @@
+//! Handing each entry to everything that wants it.
+
+use std::io;
+use std::process::{self, Child, Stdio};
+
+use super::alarm::OnAlarm;
+use super::net::Address;
+use super::net::link::Link;
+use super::recorder::Recorder;
+use super::screen::{Screen, Typed};
+use super::system::Clock;
+use super::{Options, Outcome, Remote};
+use crate::formats::recording::{Entry, What};
+use crate::trace::error::{Error, Result};
+use crate::trace::resources::Resources;
+use crate::trace::units::show_duration;
+
+/// The seconds between writes to the recording, and between drawings of the screen.
+const FLUSH_EVERY: f64 = 0.45;
+const DRAW_EVERY: f64 = 0.09;
+/// The most `--on-alarm` commands that run at once.
+const MOST_HOOKS: usize = 16;
+
+pub struct Hub<'a> {
+    pub clock: Clock,
+    pub remote: Remote,
+    /// An alarm ended the command.
+    pub has_killed: bool,
+    options: &'a Options,
+    say: &'a dyn Fn(&str),
+    recorder: Option<Recorder>,
+    /// Why the recording stopped.
+    failure: Option<Error>,
+    screen: Option<Screen>,
+    link: Option<Link>,
+    is_linked: bool,
+    collector_is_attended: bool,
+    hooks: Vec<Child>,
+    flushed: f64,
+    drawn: f64,
+}
+
+impl<'a> Hub<'a> {
+    pub fn new(
+        options: &'a Options,
+        remote: Remote,
+        resources: &Resources,
+        say: &'a dyn Fn(&str),
+    ) -> Result<Self> {
+        let clock = remote.board().clock;
+        let record = |output: &_| Recorder::new(output, clock.origin_ns, resources);
+        let recorder = options.output.as_deref().map(record).transpose()?;
+        let wants_graph = options.graph && options.to.is_none();
+        let screen = wants_graph.then(|| Screen::open(remote.post.clone())).flatten();
+        remote.board().keeps_history = screen.is_some() || options.viewer;
+        Ok(Self {
+            clock,
+            remote,
+            has_killed: false,
+            options,
+            say,
+            recorder,
+            failure: None,
+            screen,
+            link: None,
+            is_linked: false,
+            collector_is_attended: false,
+            hooks: Vec::new(),
+            flushed: f64::MIN,
+            drawn: f64::MIN,
+        })
+    }
+
+    pub fn say(&self, text: &str) {
+        (self.say)(text);
+    }
+
+    /// Whether the meter reads the keyboard that would have been the command's standard input.
+    pub fn has_taken_input(&self) -> bool {
+        self.screen.is_some() && io::IsTerminal::is_terminal(&io::stdin())
+    }
+
+    /// Whether someone could resume a paused program.
+    pub fn is_attended(&self) -> bool {
+        self.screen.as_ref().is_some_and(Screen::is_shown)
+            || self.options.viewer
+            || self.collector_is_attended
+    }
+
+    pub fn connect(&mut self, address: &Address, rank: Option<i32>) {
+        self.link = Some(Link::start(address.clone(), rank, self.clock, self.remote.post.clone()));
+    }
+
+    /// Tells whether the only one who could resume the program is gone.
+    pub fn link_changed(&mut self, is_up: bool, is_attended: bool) -> bool {
+        let was_attended = self.is_attended();
+        (self.is_linked, self.collector_is_attended) = (is_up, is_attended);
+        was_attended && !self.is_attended()
+    }
+
+    pub fn take(&mut self, entry: Entry) {
+        if !self.remote.board().follow(&entry) {
+            return;
+        }
+        self.record(|recorder| recorder.add(&entry));
+        match &entry.what {
+            What::Alarm(reason) => {
+                self.tell(entry.rank, &format!("alarm at {}: {reason}", show_duration(entry.at)));
+                self.run_hook(entry.rank, reason);
+            }
+            What::Note(text) => self.tell(entry.rank, text),
+            _ => {}
+        }
+        if let Some(link) = &self.link {
+            link.send(entry);
+        }
+    }
+
+    /// Shows news of one process, unless a collector will.
+    fn tell(&self, rank: i32, text: &str) {
+        let is_one_of_many = self.options.collect.is_some() || self.link.is_some();
+        let text = if is_one_of_many { format!("rank {rank}: {text}") } else { text.to_owned() };
+        if !self.is_linked {
+            self.say(&text);
+        }
+        self.remote.board().news = text;
+    }
+
+    fn run_hook(&mut self, rank: i32, reason: &str) {
+        let Some(OnAlarm::Run(script)) = &self.options.on_alarm else { return };
+        self.hooks.retain_mut(|hook| matches!(hook.try_wait(), Ok(None)));
+        if self.hooks.len() >= MOST_HOOKS {
+            return self.tell(rank, &format!("--on-alarm is skipped: {MOST_HOOKS} still run"));
+        }
+        let process = self.remote.board().process(rank);
+        let mut shell = process::Command::new("/bin/sh");
+        shell.args(["-c", script]).stdin(Stdio::null()).stdout(io::stderr());
+        shell.env("TRACE_METER_ALARM", reason).env("TRACE_METER_RANK", rank.to_string());
+        shell.env("TRACE_METER_HOST", process.host).env("TRACE_METER_PID", process.pid.to_string());
+        match shell.spawn() {
+            Ok(hook) => self.hooks.push(hook),
+            Err(error) => self.tell(rank, &format!("--on-alarm cannot run: {error}")),
+        }
+    }
+
+    /// A recording that fails stops, and the program goes on.
+    fn record(&mut self, write: impl FnOnce(&mut Recorder) -> io::Result<()>) {
+        let Some(recorder) = &mut self.recorder else { return };
+        if let Err(cause) = write(recorder) {
+            let name = recorder.path.display().to_string();
+            self.say(&format!("{name}: {cause}: the recording stops here"));
+            (self.recorder, self.failure) = (None, Some(Error::io(&name, cause)));
+        }
+    }
+
+    pub fn tick(&mut self) {
+        let now = self.clock.now();
+        if now - self.flushed > FLUSH_EVERY {
+            self.flushed = now;
+            self.record(Recorder::flush);
+        }
+        if let Some(screen) = self.screen.as_mut().filter(|_| now - self.drawn > DRAW_EVERY) {
+            self.drawn = now;
+            screen.draw(&self.remote);
+        }
+    }
+
+    pub fn keys(&mut self, keys: &[u8]) -> Vec<Typed> {
+        self.drawn = f64::MIN;
+        self.screen
+            .as_mut()
+            .map(|screen| screen.keys(keys, &self.remote.board()))
+            .unwrap_or_default()
+    }
+
+    /// Gives the terminal back, and stops the meter as Ctrl-Z would have.
+    pub fn suspend(&mut self) {
+        self.screen.iter_mut().for_each(Screen::hide);
+        self.record(Recorder::flush);
+        // SAFETY: the call takes only a number.
+        unsafe { libc::raise(libc::SIGSTOP) };
+    }
+
+    pub fn abandon(self) {
+        self.recorder.into_iter().for_each(Recorder::abandon);
+    }
+
+    /// `status` is the command's.
+    pub fn finish(mut self, status: u8) -> Result<Outcome> {
+        self.screen = None;
+        self.record(Recorder::flush);
+        let (summary, alarms, samples) = {
+            let board = self.remote.board();
+            (board.summary(), board.alarms, board.samples().0)
+        };
+        let lines = match self.link.take() {
+            Some(link) => Vec::from_iter(link.finish(samples)),
+            None => summary,
+        };
+        lines.iter().for_each(|line| self.say(line));
+        self.hooks.iter_mut().for_each(|hook| drop(hook.wait()));
+        let status = match self.failure {
+            Some(failure) if status == 0 => return Err(failure),
+            _ if self.has_killed || (status == 0 && alarms > 0) => 3,
+            _ => status,
+        };
+        Ok(Outcome { status, recording: self.recorder.map(|recorder| recorder.path) })
+    }
+}

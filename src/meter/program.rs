@@ -1,0 +1,99 @@
+//! The command that the meter runs.
+
+use std::ffi::OsString;
+use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{ChildStdin, Command, Stdio};
+use std::{mem, thread};
+
+use super::system::checked;
+use crate::trace::error::{Error, InFile, Result};
+
+/// How the error for a command that does not start begins.
+pub const CANNOT_RUN: &str = "cannot run";
+
+pub struct Launch<'a> {
+    pub words: &'a [OsString],
+    /// Its standard input is a pipe from the meter, which has the keyboard.
+    pub piped: bool,
+    /// The limit on open files that the meter itself was given.
+    pub files: libc::rlimit,
+}
+
+pub struct Program {
+    pub pid: i32,
+    pub input: Option<ChildStdin>,
+}
+
+impl Program {
+    /// Forks, has `prepare` look at the child, and lets it `exec` if that succeeds.
+    pub fn start<T: Send>(
+        launch: &Launch,
+        environment: &[(&str, &str)],
+        prepare: impl FnOnce(i32) -> Result<T> + Send,
+    ) -> Result<(Self, T)> {
+        let name = format!("{CANNOT_RUN} {}", launch.words[0].display());
+        let (mut ours, theirs) = UnixStream::pair().in_file(&name)?;
+        let mut command = Command::new(&launch.words[0]);
+        command.args(&launch.words[1..]).envs(environment.iter().copied());
+        command.stdin(if launch.piped { Stdio::piped() } else { Stdio::inherit() });
+        let (our_end, files) = (ours.as_raw_fd(), launch.files);
+        // SAFETY: between fork and exec it makes only async-signal-safe calls, and allocates nothing.
+        unsafe {
+            // Orphans of the command fall to the meter, and so stay in its sight.
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
+            command.pre_exec(move || {
+                libc::close(our_end);
+                libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
+                libc::setrlimit(libc::RLIMIT_NOFILE, &files);
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGCONT as libc::c_ulong);
+                (&theirs).write_all(&libc::getpid().to_ne_bytes())?;
+                match (&theirs).read(&mut [0]) {
+                    Ok(1) => Ok(()),
+                    _ => libc::_exit(1),
+                }
+            });
+        }
+        // The signal at a parent's death follows the forking thread, so that must be this one.
+        let (child, prepared) = thread::scope(|scope| {
+            let preparing = scope.spawn(move || {
+                let mut pid = [0; 4];
+                ours.read_exact(&mut pid).ok()?;
+                Some(prepare(i32::from_ne_bytes(pid)).inspect(|_| drop(ours.write_all(&[1]))))
+            });
+            let child = command.spawn();
+            drop(command);
+            (child, preparing.join().expect("preparing does not panic"))
+        });
+        let prepared = prepared.transpose()?;
+        let mut child = child.in_file(&name)?;
+        let program = Self { pid: child.id() as i32, input: child.stdin.take() };
+        Ok((program, prepared.ok_or_else(|| Error::input(&name, "it was killed at its start"))?))
+    }
+
+    /// Its status as a shell gives it, once it has ended. It stays a zombie, so that its last counts
+    /// can be read and its id is not reused. Any other child that has ended is reaped.
+    pub fn status(&self) -> Option<u8> {
+        // SAFETY: a siginfo is plain data, which the call fills with the fields of SIGCHLD.
+        let wait = |which, id: i32, flags| unsafe {
+            let mut about: libc::siginfo_t = mem::zeroed();
+            checked(libc::waitid(
+                which,
+                id as u32,
+                &mut about,
+                libc::WEXITED | libc::WNOHANG | flags,
+            ))
+            .ok()?;
+            let by_signal = if about.si_code == libc::CLD_EXITED { 0 } else { 128 };
+            (about.si_pid() != 0).then(|| (about.si_pid(), (about.si_status() + by_signal) as u8))
+        };
+        loop {
+            match wait(libc::P_ALL, 0, libc::WNOWAIT)? {
+                (pid, status) if pid == self.pid => return Some(status),
+                (pid, _) => wait(libc::P_PID, pid, 0),
+            };
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Borrowing the bottom rows of the terminal, and its keyboard. Everyone else's output scrolls above.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+use std::{env, mem, thread};
+
+use crate::meter::will::Will;
+use crate::meter::{Input, Post, signals};
+
+/// Rows that are left for other output, at the least.
+const ROWS_ABOVE: usize = 4;
+const FEWEST_COLUMNS: usize = 40;
+/// Lets the whole screen scroll again and clears what is below the cursor, which stays.
+const RELEASE: &str = "\x1b7\x1b[r\x1b8\x1b[J";
+
+pub struct Terminal {
+    file: File,
+    rows: usize,
+    /// While it is borrowed: the modes to put back, and the size that the rows were placed for.
+    borrowed: Option<(libc::termios, (usize, usize))>,
+    will: Will,
+}
+
+fn is_in_foreground(terminal: &File) -> bool {
+    // SAFETY: the calls take only numbers.
+    unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp() }
+}
+
+fn post_keys(mut terminal: File, post: &Post) -> Option<()> {
+    loop {
+        let mut ready = libc::pollfd { fd: terminal.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: there is one valid pollfd.
+        if unsafe { libc::poll(&mut ready, 1, -1) } < 1 || !is_in_foreground(&terminal) {
+            // Reading from the background would stop the whole job.
+            thread::sleep(Duration::from_millis(200));
+            continue;
+        }
+        let mut keys = [0; 256];
+        let size = terminal.read(&mut keys).ok().filter(|size| *size > 0)?;
+        post.send(Input::Keys(keys[..size].to_vec())).ok()?;
+    }
+}
+
+impl Terminal {
+    /// `None` unless standard error is a capable terminal, with the meter in its foreground.
+    pub(in crate::meter) fn open(rows: usize, post: Post) -> Option<Self> {
+        let is_capable = env::var("TERM").is_ok_and(|name| !matches!(&name[..], "" | "dumb"));
+        let file = OpenOptions::new().read(true).write(true).open("/dev/tty").ok()?;
+        if !(is_capable && io::stderr().is_terminal() && is_in_foreground(&file)) {
+            return None;
+        }
+        let will = Will::new(r"printf '\0337\033[r\0338\033[J' >&2; stty icanon echo <&2").ok()?;
+        let mut terminal = Self { file, rows, borrowed: None, will };
+        terminal.borrow()?;
+        let keyboard = terminal.file.try_clone().ok()?;
+        thread::Builder::new().spawn(move || post_keys(keyboard, &post)).ok()?;
+        signals::catch(libc::SIGTSTP);
+        Some(terminal)
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        self.borrowed.is_some()
+    }
+
+    fn write(&self, text: &str) {
+        let _the_terminal_is_gone = (&self.file).write_all(text.as_bytes());
+    }
+
+    /// Takes the rows, again if the window has changed. Returns its height and width.
+    pub fn borrow(&mut self) -> Option<(usize, usize)> {
+        let fd = self.file.as_raw_fd();
+        // SAFETY: a winsize is plain numbers, which the call fills.
+        let size @ (height, width) = unsafe {
+            let mut size: libc::winsize = mem::zeroed();
+            libc::ioctl(fd, libc::TIOCGWINSZ, &mut size);
+            (usize::from(size.ws_row), usize::from(size.ws_col))
+        };
+        if self.borrowed.is_some_and(|(_, placed_for)| placed_for == size) {
+            return Some(size);
+        }
+        self.release();
+        if height < self.rows + ROWS_ABOVE
+            || width < FEWEST_COLUMNS
+            || !is_in_foreground(&self.file)
+        {
+            return None;
+        }
+        self.will.set("borrowed").ok()?;
+        // SAFETY: a termios is plain numbers, which the first call fills.
+        let old = unsafe {
+            let mut old: libc::termios = mem::zeroed();
+            libc::tcgetattr(fd, &mut old);
+            let mut new =
+                libc::termios { c_lflag: old.c_lflag & !(libc::ICANON | libc::ECHO), ..old };
+            (new.c_cc[libc::VMIN], new.c_cc[libc::VTIME]) = (1, 0);
+            libc::tcsetattr(fd, libc::TCSANOW, &new);
+            old
+        };
+        self.borrowed = Some((old, size));
+        let (room, rows) = ("\x1bD".repeat(self.rows), self.rows);
+        self.write(&format!("{room}\x1b[{rows}A\x1b7\x1b[1;{}r\x1b8", height - rows));
+        Some(size)
+    }
+
+    /// Draws the rows in one write, with wrapping off so that long ones are cut.
+    pub fn show(&self, rows: &[String]) {
+        let Some((_, (height, _))) = self.borrowed else { return };
+        let placed = (height - self.rows + 1..=height).zip(rows);
+        let text: String =
+            placed.map(|(at, row)| format!("\x1b[{at};1H\x1b[0m\x1b[2K{row}")).collect();
+        self.write(&format!("\x1b7\x1b[?7l{text}\x1b[0m\x1b[?7h\x1b8"));
+    }
+
+    pub fn release(&mut self) {
+        let Some((modes, _)) = self.borrowed.take() else { return };
+        // After Ctrl-Z the shell may have the terminal already, with modes of its own.
+        if is_in_foreground(&self.file) {
+            // SAFETY: the modes came from this terminal.
+            unsafe { libc::tcsetattr(self.file.as_raw_fd(), libc::TCSANOW, &modes) };
+        }
+        self.write(RELEASE);
+        let _nothing_is_left_for_it = self.will.set("");
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

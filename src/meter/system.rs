@@ -1,0 +1,65 @@
+//! Small calls on the operating system.
+
+use std::io;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::marks::ring;
+
+/// The result of a call that returns -1 and sets `errno`.
+pub fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Sends a signal to one process.
+pub fn signal(pid: i32, signal: libc::c_int) -> io::Result<()> {
+    assert!(pid > 0, "other numbers stand for groups of processes");
+    // SAFETY: the call takes only numbers.
+    checked(unsafe { libc::kill(pid, signal) }).map(drop)
+}
+
+/// 128 random bits in hexadecimal.
+pub fn random_word() -> io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
+}
+
+pub fn host_name() -> String {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
+    name.unwrap_or_default().trim().to_owned()
+}
+
+/// Lets this process open as many files as its hard limit allows, and returns the limits it had.
+pub fn allow_many_files() -> libc::rlimit {
+    let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls get a valid rlimit.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut old);
+        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: old.rlim_max, ..old });
+    }
+    old
+}
+
+/// Seconds since the meter started, on a clock that never steps.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    zero: u64,
+    /// Time 0, in nanoseconds since 1970.
+    pub origin_ns: i64,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Self { zero: ring::now(), origin_ns: since_1970.as_nanos() as i64 }
+    }
+
+    pub fn now(self) -> f64 {
+        self.at(ring::now())
+    }
+
+    /// The time of a reading of `CLOCK_MONOTONIC`.
+    pub fn at(self, nanoseconds: u64) -> f64 {
+        nanoseconds.saturating_sub(self.zero) as f64 / 1e9
+    }
+}
