@@ -44,18 +44,47 @@ impl Raster {
         }
     }
 
+    /// A palette and each pixel's place in it, which leaves a third of the bytes to compress.
+    /// `None` if there are more than 256 colours.
+    fn indexed(&self) -> Option<(Vec<[u8; 3]>, Vec<u8>)> {
+        let (mut palette, mut indices) = (Vec::new(), vec![0; self.pixels.len()]);
+        // The last colour seen with each hash. No pixel is transparent, so none is 0.
+        let mut seen = [(0, 0); 1 << 12];
+        for (index, &[r, g, b, a]) in indices.iter_mut().zip(&self.pixels) {
+            let word = u32::from_le_bytes([r, g, b, a]);
+            let known = &mut seen[(word.wrapping_mul(0x9e37_79b1) >> 20) as usize];
+            if known.0 != word {
+                let place = palette.iter().position(|&old| old == [r, g, b]);
+                *known = (word, u8::try_from(place.unwrap_or(palette.len())).ok()?);
+                palette.extend(place.is_none().then_some([r, g, b]));
+            }
+            *index = known.1;
+        }
+        Some((palette, indices))
+    }
+
     pub fn write_png(&self, out: impl Write) -> io::Result<()> {
         let mut encoder = png::Encoder::new(out, self.width, self.height);
-        encoder.set_color(png::ColorType::Rgb);
-        if self.pixels.len() as u64 > LARGE {
+        let is_large = self.pixels.len() as u64 > LARGE;
+        let indexed = is_large.then(|| self.indexed()).flatten();
+        if is_large {
             encoder.set_compression(png::Compression::Fast);
+        }
+        encoder.set_color(png::ColorType::Rgb);
+        if let Some((palette, _)) = &indexed {
+            encoder.set_color(png::ColorType::Indexed);
+            encoder.set_palette(palette.as_flattened());
         }
         let mut writer = encoder.write_header().map_err(cause)?;
         let mut stream = writer.stream_writer_with_size(1 << 18).map_err(cause)?;
-        let mut rgb = vec![[0; 3]; self.width as usize];
-        for line in self.pixels.chunks_exact(rgb.len()) {
-            rgb.iter_mut().zip(line).for_each(|(rgb, &[r, g, b, _])| *rgb = [r, g, b]);
-            stream.write_all(rgb.as_flattened())?;
+        if let Some((_, indices)) = &indexed {
+            stream.write_all(indices)?;
+        } else {
+            let mut rgb = vec![[0; 3]; self.width as usize];
+            for line in self.pixels.chunks_exact(rgb.len()) {
+                rgb.iter_mut().zip(line).for_each(|(rgb, &[r, g, b, _])| *rgb = [r, g, b]);
+                stream.write_all(rgb.as_flattened())?;
+            }
         }
         stream.finish().map_err(cause)?;
         writer.finish().map_err(cause)

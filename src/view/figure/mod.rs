@@ -108,8 +108,8 @@ impl Figure {
             View::Summary => figure.summary(projection, look)?,
         }
         figure.legend.paint(look.palette);
-        let uses = ["Darker is more", "Taller is more"].into_iter().zip(&figure.measures);
-        let uses = uses.filter_map(|(text, name)| Some(format!("{text} {}.", name.as_ref()?)));
+        let uses = ["Shade", "Height"].into_iter().zip(&figure.measures);
+        let uses = uses.filter_map(|(text, name)| Some(format!("{text}: {}.", name.as_ref()?)));
         figure.captions.extend(uses.chain(figure.marks.caption.take()));
         Ok(figure)
     }

@@ -14,7 +14,7 @@ use crate::ops::project::rows::{Lane, by_line};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
 use crate::trace::batch::Order;
-use crate::trace::call_path::{Observer, ROOT, Sweep, Visit};
+use crate::trace::call_path::{CallPaths, Observer, ROOT, Sweep, Visit};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
@@ -71,6 +71,59 @@ impl<const N: usize> Observer<[f64; N]> for Recorder {
             let value = shown.map_or(f64::NAN, |state| state.tag[measure]);
             self.tracks.record((measure as u32 + 1) * self.lanes + lane, time, value);
         }
+    }
+}
+
+/// A state that waits for its turn in the sweep.
+struct Call<const N: usize> {
+    lane: u32,
+    category: i32,
+    times: [f64; 2],
+    tag: [f64; N],
+}
+
+/// Feeds the sweep with the states of a few lanes at a time. In start order, each state of a wide
+/// trace is on another lane, whose stack and chunk have left the processor's caches.
+struct Queues<const N: usize> {
+    sweep: Sweep<[f64; N]>,
+    queues: Vec<Vec<Call<N>>>,
+    /// A lane's number without so many bits is that of its queue.
+    shift: u32,
+    length: usize,
+}
+
+impl<const N: usize> Queues<N> {
+    const COUNT: usize = 128;
+
+    fn new(sweep: Sweep<[f64; N]>, lanes: usize, memory: usize) -> Self {
+        Self {
+            sweep,
+            queues: (0..Self::COUNT).map(|_| Vec::new()).collect(),
+            shift: lanes.div_ceil(Self::COUNT).next_power_of_two().ilog2(),
+            length: (memory / 16 / Self::COUNT / size_of::<Call<N>>()).clamp(16, 4096),
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, call: Call<N>, recorder: &mut Recorder) {
+        let at = (call.lane >> self.shift) as usize;
+        self.queues[at].push(call);
+        if self.queues[at].len() >= self.length {
+            self.drain(at, recorder);
+        }
+    }
+
+    #[inline(never)]
+    fn drain(&mut self, at: usize, recorder: &mut Recorder) {
+        for Call { lane, category, times, tag } in self.queues[at].drain(..) {
+            self.sweep.state(lane, category, times, tag, recorder);
+        }
+    }
+
+    fn finish(mut self, recorder: &mut Recorder) -> CallPaths {
+        (0..Self::COUNT).for_each(|at| self.drain(at, recorder));
+        self.sweep.finish(recorder);
+        self.sweep.paths
     }
 }
 
@@ -143,7 +196,8 @@ impl Build<'_> {
         let lane_of = by_line(self.lanes.iter().map(|lane| &lane.lines));
         let is_own: Vec<bool> = self.lanes.iter().map(|lane| self.share.has(lane)).collect();
         let reading = Measure::new("value", &metadata.categories);
-        let mut sweep = Sweep::new(self.lanes.len(), metadata);
+        let sweep = Sweep::new(self.lanes.len(), metadata);
+        let mut calls = Queues::new(sweep, self.lanes.len(), reader.resources.memory);
         let (mut contents, mut counters) = (Contents::default(), Counters::default());
         let take = |primitive: Drawable<'_>, within| {
             if selector.as_ref().is_some_and(|selector| !selector.keeps(primitive, within)) {
@@ -156,9 +210,15 @@ impl Build<'_> {
                     let line = primitive.first().line;
                     let lane =
                         lane_of.get(line).ok_or_else(|| unmapped_line(reader.name(), line))?;
-                    if is_own[lane as usize] {
-                        let tag = measures.each_ref().map(|measure| measure.of(primitive));
-                        if sweep.push(lane, primitive, tag, recorder).is_none() {
+                    match (is_own[lane as usize], calls.sweep.is_call(primitive)) {
+                        (false, _) => {}
+                        (true, true) => {
+                            let tag = measures.each_ref().map(|measure| measure.of(primitive));
+                            let (category, times) =
+                                (primitive.category(), [primitive.start(), primitive.end()]);
+                            calls.push(Call { lane, category, times, tag }, recorder);
+                        }
+                        (true, false) => {
                             let value = reading.of(primitive);
                             counters.push(lane, primitive, value, &mut recorder.tracks);
                         }
@@ -168,9 +228,9 @@ impl Build<'_> {
             recorder.tracks.check()
         };
         unpack(drawables, |composite| Some(composite.category()), take)?;
-        sweep.finish(recorder);
+        let paths = calls.finish(recorder);
         counters.finish(&mut recorder.tracks, &mut contents);
-        let paths = sweep.paths.nodes()[1..].iter();
+        let paths = paths.nodes()[1..].iter();
         contents.paths = paths.map(|node| (node.parent, node.category)).collect();
         Ok(contents)
     }

@@ -1,0 +1,124 @@
+//! What PNG, SVG and terminal pictures show.
+
+use std::fs::File;
+use std::io::BufReader;
+
+use crate::common::traces::{Item, JOB, SEND, STEP};
+use crate::common::{Shell, has_program};
+use crate::shell_with;
+
+type Rgb = [u8; 3];
+
+/// The first two colours of `--palette safe`, as Okabe and Ito give them.
+const BLUE: Rgb = [0, 114, 178];
+const ORANGE: Rgb = [230, 159, 0];
+
+/// The lines of pixels of `t.slog2` as a PNG.
+fn pixels(shell: &Shell, flags: &str) -> Vec<Vec<Rgb>> {
+    shell.ok(&format!("trace-project t.slog2 --palette safe {flags} -o t.png"));
+    let file = BufReader::new(File::open(shell.path("t.png")).unwrap());
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let line_size = reader.next_frame(&mut bytes).unwrap().line_size;
+    bytes.chunks(line_size).map(|line| line.as_chunks().0.to_vec()).collect()
+}
+
+/// The colours of a line's stretches that are `length` long.
+fn stretches(line: &[Rgb], length: usize) -> Vec<Rgb> {
+    line.chunk_by(Rgb::eq).filter(|run| run.len() == length).map(|run| run[0]).collect()
+}
+
+fn lines_with(picture: &[Vec<Rgb>], length: usize, color: Rgb) -> usize {
+    picture.iter().filter(|line| stretches(line, length).contains(&color)).count()
+}
+
+fn nested() -> Shell {
+    shell_with(&[Item::state(JOB, 0, 0.0, 4.0, 0), Item::state(STEP, 0, 0.0, 3.0, 0)])
+}
+
+#[test]
+fn width_and_height_count_data_pixels() {
+    let picture = pixels(&nested(), "--width 400 --height 5 --ranks 0");
+    assert_eq!((lines_with(&picture, 300, ORANGE), lines_with(&picture, 100, BLUE)), (5, 5));
+    let large = pixels(&nested(), "--width 4000 --height 600 --view summary");
+    assert_eq!((lines_with(&large, 3000, ORANGE), lines_with(&large, 1000, BLUE)), (200, 200));
+    let picture = pixels(&nested(), "--width 400 --height 90 --view summary");
+    assert_eq!((lines_with(&picture, 300, ORANGE), lines_with(&picture, 100, BLUE)), (30, 30));
+}
+
+#[test]
+fn values_become_shades_and_heights() {
+    let job = |at: f64, id| Item::state(JOB, 0, at, at + 1.0, id);
+    let shell =
+        shell_with(&[job(0.0, 4), job(1.0, 1), job(2.0, 2), Item::state(STEP, 0, 0.0, 1.0, 0)]);
+    for mode in ["", "--exact"] {
+        let flags = format!("--width 333 --ranks 0 --depth 1 {mode}");
+        let picture = pixels(&shell, &format!("{flags} --color-by id"));
+        let shades =
+            picture.iter().map(|line| stretches(line, 111)).find(|s| s.len() == 3).unwrap();
+        assert!(shades[0][1] < shades[2][1] && shades[2][1] < shades[1][1], "{shades:?}");
+        // A row this high has 8 pixels of space above and below it.
+        let picture = pixels(&shell, &format!("{flags} --height 116 --height-by id"));
+        assert_eq!([333, 111].map(|length| lines_with(&picture, length, BLUE)), [25, 75]);
+    }
+}
+
+#[test]
+fn the_legend_is_ordered_by_time_and_captions_tell_what_is_missing() {
+    let svg = nested().ok("trace-project t.slog2 --format svg --worst Job --height 2").out;
+    let place = |text| svg.find(text).unwrap_or_else(|| panic!("no `{text}` in {svg}"));
+    assert!(place("Step 37.5%") < place("Job 12.5%"));
+    assert!(place("from 4.000 s (row 0) to 0 s (row 2)") < place("Showing 2 of 3 rows"));
+}
+
+#[test]
+fn categories_of_one_colour_are_told_apart() {
+    // In this log, compute and MPI_Recv are both pure green.
+    let svg = Shell::new().ok("trace-project halo.clog2 --format svg").out;
+    assert!(svg.contains("#00ff00") && svg.contains("#99ff99"));
+}
+
+#[test]
+fn arrows_are_drawn_when_few() {
+    let send =
+        |n: i32| Item { category: SEND, from: (n.into(), 0), to: (f64::from(n) + 0.5, 1), id: 0 };
+    let shell = shell_with(&(0..500).map(send).collect::<Vec<_>>());
+    let svg = |flags| shell.ok(&format!("trace-project t.slog2 --format svg {flags}")).out;
+    assert!(svg("").contains("Arrows are not drawn: too many") && !svg("").contains("<polygon"));
+    // Three shafts, and the heads of the two that end in the window.
+    assert_eq!(svg("--time 10.2:12.2").matches("<polygon").count(), 5);
+}
+
+#[test]
+fn an_svg_is_well_formed_also_with_its_states_as_an_image() {
+    let shell = Shell::new();
+    crate::cache::big(&shell, 40);
+    shell.ok("trace-project big.slog2 --width 5000 --color-by duration -o dense.svg");
+    shell.ok("trace-project ring.slog2 -o plain.svg; grep -q '<image' dense.svg");
+    if has_program("python3") {
+        shell.ok(
+            "for f in *.svg; do python3 -c \"import xml.dom.minidom as m; m.parse('$f')\"; done",
+        );
+    }
+}
+
+#[test]
+fn a_terminal_gets_colours_that_fit_it() {
+    let shell = nested();
+    let draw =
+        |env| shell.ok(&format!("{env} trace-project t.slog2 --format term --palette safe")).out;
+    assert!(draw("NO_COLOR= COLORTERM=truecolor").contains("\x1b[38;2;230;159;0m"));
+    assert!(draw("NO_COLOR= COLORTERM=").contains("\x1b[38;5;178m"));
+    let expected = format!("0 │{}{}", "#".repeat(45), "=".repeat(15));
+    assert_eq!(draw("NO_COLOR=1 COLUMNS=63").lines().next(), Some(&expected[..]));
+    if has_program("script") {
+        assert!(
+            shell
+                .ok("script -qec 'trace-project t.slog2 --width 40' /dev/null")
+                .out
+                .contains("Step 25.0%")
+        );
+    }
+}
