@@ -108,7 +108,7 @@ export function mountStatistics(dock, panes, store) {
     askedFor = JSON.stringify(query);
     const length = range[1] - range[0];
     const timelines = rows.filter((row) => scene.layout.rows[row].counter === null).length;
-    /** @type {Map<string, Line>} */
+    /** @type {Map<number, Line>} */
     const lines = new Map();
     fill = () => {
       const sorted = [...lines.values()].sort((a, b) => (b[sortBy] ?? -1) - (a[sortBy] ?? -1));
@@ -124,8 +124,7 @@ export function mountStatistics(dock, panes, store) {
       for (const [route, doing] of [["times", "summing…"], ["counts", "counting…"]]) {
         progress.textContent = doing;
         for (const line of /** @type {Line[]} */ (await getJson(route, query, signal))) {
-          const { name } = scene.layout.category(line.category);
-          lines.set(name, { ...line, ...lines.get(name) });
+          lines.set(line.category, { ...line, ...lines.get(line.category) });
         }
         fill();
       }

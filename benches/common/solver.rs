@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub const RANKS: i32 = 8192;
 /// So many steps make 5 GB.
-pub const STEPS: u64 = 440;
+pub const STEPS: u64 = 382;
 
 /// Each phase, and then its kernels.
 const PHASES: [[&str; 5]; 3] = [

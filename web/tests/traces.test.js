@@ -96,3 +96,29 @@ test("where a killed rank's data ends there is no data, not idleness", async () 
   assert.notEqual(await colorAt(page, 0.3, 0.25), "#f3f4f6");
   await viewer.close();
 });
+
+test("a counter is a graph of its values", async () => {
+  const sample = (ts, value) => ({ ph: "C", name: "heap", pid: 1, ts, args: { value } });
+  const events = [{ ph: "X", name: "work", pid: 1, tid: 1, ts: 0, dur: 4e6 }, sample(0, 10), sample(2e6, 40), sample(4e6, 40)];
+  const viewer = await openViewer(["t.json"], { prepare: `echo '${JSON.stringify(events)}' > t.json` });
+  const { page } = viewer;
+  await visit(viewer, { colors: [["heap", "#112233"]] });
+  assert.deepEqual([(await tipAt(page, 0.3, 0.7))[1], (await tipAt(page, 0.8, 0.7))[1]], ["heap10", "heap40"]);
+  const filled = async (across, down) => (await colorAt(page, across, down)) === "#112233";
+  assert.deepEqual([await filled(0.3, 0.9), await filled(0.3, 0.85), await filled(0.8, 0.55)], [true, false, true]);
+  await page.mouse.down().then(() => page.mouse.up());
+  assert.equal(await page.locator(".details dd").last().textContent(), "40.0");
+  await viewer.close();
+});
+
+test("a trace with nothing in it opens", async () => {
+  const viewer = await openViewer(["none.slog2"], { prepare: "slog2-filter -q ring.slog2 --time 100s: -o none.slog2" });
+  const { page } = viewer;
+  await visit(viewer, { stack: true, summary: true });
+  for (const key of ["w", "j", "]", "r", "Shift+ArrowUp"]) await page.keyboard.press(key);
+  await page.mouse.click(...(await point(page, 0.5, 0.3)));
+  await settled(page);
+  assert.equal(await page.locator(".status").first().textContent(), "");
+  assert.equal(await page.locator(".legend li").count(), 0);
+  await viewer.close();
+});

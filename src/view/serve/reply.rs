@@ -18,6 +18,9 @@ use crate::trace::error::{Error, Result};
 const GZIP_HEAD: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 /// An empty deflate block that is marked as the last.
 const LAST_BLOCK: [u8; 2] = [3, 0];
+/// On a noisy view it takes a quarter longer than level 1, and sends a sixth less. Level 3 takes
+/// twice as long again.
+const LEVEL: u32 = 2;
 const BINARY: &str = "application/octet-stream";
 
 /// An error as an answer: 400 for a request that makes no sense, else 500. The page shows its text.
@@ -44,7 +47,7 @@ pub(super) struct Piece {
 impl Piece {
     pub fn new(plain: &[u8]) -> Self {
         let (mut encoder, mut sum) =
-            (DeflateEncoder::new(Vec::new(), Compression::fast()), Crc::new());
+            (DeflateEncoder::new(Vec::new(), Compression::new(LEVEL)), Crc::new());
         sum.update(plain);
         // A flush ends on a byte, and leaves the stream open for the next piece.
         encoder.write_all(plain).and_then(|()| encoder.flush()).expect("a Vec takes any bytes");

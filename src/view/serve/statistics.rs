@@ -14,20 +14,16 @@ use serde::Serialize;
 
 use super::reply::{self, Refusal, in_order};
 use super::traces::{Area, Mapped, Reading, Traces};
+use crate::ops::project::index::namesakes;
 use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
 
 const BAND_ROWS: usize = 32;
 
-/// Takes a category to the first that has its name.
-fn namesakes(mapped: &Mapped) -> impl Fn(i32) -> i32 + use<> {
-    let mut firsts = HashMap::default();
-    let categories = mapped.reader.metadata().categories.iter();
-    let map: IntMap<i32> = categories
-        .map(|c| (c.index, *firsts.entry(c.name.as_bytes().trim_ascii()).or_insert(c.index)))
-        .collect();
-    move |category| map.get(category).unwrap_or(category)
+/// Takes a category to the one that stands for its name.
+fn naming(mapped: &Mapped) -> impl Fn(i32) -> i32 + use<> {
+    let firsts = namesakes(mapped.reader.metadata());
+    move |category| firsts.get(category).unwrap_or(category)
 }
 
 #[derive(Default, Serialize)]
@@ -79,7 +75,7 @@ fn band_times(
 /// From the index.
 pub async fn times(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
     area.grid(1)?;
-    let shared = Arc::new((namesakes(&area.mapped), area));
+    let shared = Arc::new((naming(&area.mapped), area));
     let bands: Vec<_> = shared.1.rows.chunks(BAND_ROWS).map(<[u32]>::to_vec).collect();
     let jobs = bands.into_iter().map(move |rows| {
         let shared = shared.clone();
@@ -102,7 +98,7 @@ struct Counts {
 /// From the drawables that overlap the range, ends included. A composite counts as its members.
 pub async fn counts(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
     area.grid(1)?;
-    let (from, to, touches, name) = (area.from, area.to, area.touches(), namesakes(&area.mapped));
+    let (from, to, touches, name) = (area.from, area.to, area.touches(), naming(&area.mapped));
     let add = move |sums: &mut HashMap<i32, Counts>, mapped: &Mapped, drawable: Drawable<'_>| {
         for one in drawable.primitives() {
             if one.end() >= from && one.start() <= to && touches(mapped.ends(one)) {

@@ -28,9 +28,11 @@ pub fn session(site: &Site) -> Value {
     })
 }
 
-/// The categories that the trace's table says it uses. A table without any counts says nothing.
+/// The categories that the trace's table says it uses. Another program may leave all counts 0.
 pub fn is_used(reader: &Reader) -> impl Fn(&Category) -> bool + use<> {
-    let counted = reader.metadata().categories.iter().any(|category| category.totals.count > 0);
+    let metadata = reader.metadata();
+    let counted =
+        metadata.annotations.version > 0 || metadata.categories.iter().any(|c| c.totals.count > 0);
     move |category| category.totals.count > 0 || !counted
 }
 
@@ -60,7 +62,7 @@ fn trace(reader: &Reader) -> Value {
             "seconds": if seconds.is_finite() { seconds } else { 0.0 },
         })
     };
-    let is_sample = annotations.history.iter().any(|step| step.operation == "project");
+    let is_sample = annotations.other.contains_key("sample");
     let notes = [
         (annotations.partial, "the run's data is incomplete"),
         (is_sample, "this file is a sample"),
