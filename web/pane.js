@@ -18,6 +18,8 @@ import { newPane, setPane } from "./state.js";
 
 /** While the view keeps moving, it is asked for this often. */
 const ASK_MS = 60;
+/** Drawing a view that is still arriving slows its arrival, so it pauses at least this long. */
+const REST_MS = 150;
 /** @type {Marks} */
 const NO_MARKS = { arrows: [], events: [] };
 
@@ -49,13 +51,18 @@ export class Pane extends EventTarget {
   #previous;
   /** @type {Sample | undefined} The last one asked for. */
   #asked;
+  /** @type {Scene["pixels"]} */
+  #pixels = () => undefined;
+  /** @type {Scene["images"]} */
+  #images = {};
   #marks = NO_MARKS;
   #marksDue = false;
   #colors;
-  /** What the layout, the list and the marks were last made for. */
-  #keys = { layout: "", list: "", marks: "" };
+  /** What the layout, the list, the images and the marks were last made for. */
+  #keys = { layout: "", list: "", images: "", marks: "" };
   #frameRequest = 0;
   #askTimer = 0;
+  #restUntil = 0;
 
   /**
    * @param {Session} session
@@ -137,6 +144,7 @@ export class Pane extends EventTarget {
     this.element.classList.toggle("active", panes.length > 1 && active === this.index);
     if (this.state) this.element.ariaBusy = "true";
     this.#frameRequest ||= requestAnimationFrame(() => {
+      const began = performance.now();
       this.#frameRequest = 0;
       if (this.state) this.#openLayout();
       this.scene = this.state && this.#layout && this.#compose(this.#layout);
@@ -144,12 +152,13 @@ export class Pane extends EventTarget {
       else this.canvas.width = 0;
       this.#showStatus();
       this.dispatchEvent(new Event("drawn"));
+      this.#restUntil = began + REST_MS + 4 * (performance.now() - began);
     });
   }
 
   /**
    * Whether `key` is new for one of the things that the pane keeps.
-   * @param {"layout" | "list" | "marks"} what
+   * @param {"layout" | "list" | "images" | "marks"} what
    * @param {unknown} key
    */
   #changed(what, key) {
@@ -209,14 +218,18 @@ export class Pane extends EventTarget {
     const strips = list.strips(view, Math.round(frame.plot.height * scale));
     const pick = state.exact ? { exact: true, depth: state.depth } : {};
     const sample = new Sample(layout, time, columns, strips.map(({ row }) => row), pick);
-    if (!this.#wanted || sample.key !== this.#wanted.key) this.#wanted = sample;
+    if (!this.#wanted || sample.key !== this.#wanted.key) {
+      const older = [this.overview, this.#previous].flatMap((sample) => (sample?.complete ? [sample] : []));
+      [this.#wanted, this.#pixels] = [sample, pixelsFrom(sample, older)];
+    }
     const wanted = this.#wanted;
     this.#askTimer ||= setTimeout(() => this.#ask(), this.#previous ? ASK_MS : 0);
-    const older = [this.overview, this.#previous].flatMap((sample) => (sample?.complete ? [sample] : []));
+    const painted = [wanted.key, wanted.pixels.length, view, this.state.folded, frame, state.depth];
+    if (this.#changed("images", painted) || this.scene?.colors !== this.#colors) this.#images = {};
     const row = wanted.rows[wanted.find(this.state.row)] ?? 0;
-    const [theme, colors, pixels] = [pageTheme(), this.#colors, pixelsFrom(wanted, older)];
+    const [theme, colors, pixels, images] = [pageTheme(), this.#colors, this.#pixels, this.#images];
     const marks = state.marks ? this.#marks : NO_MARKS;
-    return { frame, theme, layout, list, colors, state, time, view, columns, strips, pixels, row, marks };
+    return { frame, theme, layout, list, colors, state, time, view, columns, strips, pixels, images, row, marks };
   }
 
   /** Asks for what the scene lacks, which cancels what was asked before. */
@@ -227,7 +240,7 @@ export class Pane extends EventTarget {
     if (sample !== this.#asked) {
       [this.#asked, this.#failure] = [sample, ""];
       this.#requests.view.run(async (signal) => {
-        await sample.load(signal, () => this.redraw());
+        await sample.load(signal, () => (sample.complete || performance.now() > this.#restUntil) && this.redraw());
         if (!signal.aborted) this.#previous = sample;
       });
     }

@@ -118,23 +118,32 @@ export class Sample {
  */
 export function pixelsFrom(wanted, older) {
   const { width, time } = wanted;
-  const stretches = older.map((sample) => {
-    const column = (/** @type {number} */ x) => shareOf(sample.time, at(time, (x + 0.5) / width)) * sample.width;
-    const columns = Int32Array.from({ length: wanted.complete ? 0 : width }, (_, x) =>
-      column(x) >= 0 && column(x) < sample.width ? column(x) : -1,
-    );
-    return { sample, columns };
-  });
-  return (row) => {
-    const arrived = wanted.pixels[wanted.find(row)];
-    if (arrived) return arrived;
-    let stretched;
-    for (const { sample, columns } of stretches) {
+  /** @type {{sample: Sample, columns: Int32Array}[] | undefined} */
+  let stretches;
+  /** @param {Sample} sample */
+  const columnsIn = (sample) =>
+    Int32Array.from({ length: width }, (_, x) => {
+      const share = shareOf(sample.time, at(time, (x + 0.5) / width));
+      return share >= 0 && share < 1 ? share * sample.width : -1;
+    });
+  /** @param {number} row */
+  const standIn = (row) => {
+    stretches ??= older.map((sample) => ({ sample, columns: columnsIn(sample) }));
+    const paths = new Uint32Array(width);
+    const usable = stretches.filter(({ sample: { rows } }) => row >= rows[0] && row <= rows[rows.length - 1]);
+    const covering = usable.findLastIndex(({ columns }) => columns[0] >= 0 && columns[width - 1] >= 0);
+    for (const { sample, columns } of usable.slice(Math.max(0, covering))) {
       const source = sample.pixels[sample.find(row)];
-      if (!(source instanceof Uint32Array) || row < sample.rows[0] || row > sample.rows[sample.rows.length - 1]) continue;
-      stretched ??= new Uint32Array(width);
-      for (let x = 0; x < columns.length; x++) if (columns[x] >= 0) stretched[x] = source[columns[x]];
+      if (!(source instanceof Uint32Array)) return undefined;
+      for (let x = 0; x < width; x++) if (columns[x] >= 0) paths[x] = source[columns[x]];
     }
-    return stretched;
+    return usable.length ? paths : undefined;
+  };
+  /** @type {(Uint32Array | undefined)[]} */
+  const standIns = [];
+  return (row) => {
+    const place = wanted.find(row);
+    if (wanted.complete) standIns.length = 0;
+    return wanted.pixels[place] ?? (standIns[place] ??= standIn(row));
   };
 }

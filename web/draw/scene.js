@@ -43,6 +43,7 @@ import { widthOf } from "./painter.js";
  * @property {number} columns Samples across.
  * @property {Strip[]} strips
  * @property {(row: number) => Pixels | undefined} pixels
+ * @property {{states?: ImageData, summary?: ImageData}} images Kept for as long as they stay the same.
  * @property {number} row The one in the depth view.
  * @property {Marks} marks
  */

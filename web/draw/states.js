@@ -125,7 +125,8 @@ function drawNoData(painter, { theme }, box) {
 export function drawStates(painter, scene) {
   const { frame, layout, colors, state } = scene;
   const { plot, scale } = frame;
-  painter.image(statesImage(scene, plot.height * scale, scale), { ...plot, x: 0, y: 0 });
+  scene.images.states ??= statesImage(scene, plot.height * scale, scale);
+  painter.image(scene.images.states, { ...plot, x: 0, y: 0 });
   const { shown } = colors.table(layout, state.depth);
   for (const { row, top, bottom } of scene.strips) {
     const { counter, dataEnds } = layout.rows[row];

@@ -49,11 +49,10 @@ export function sharesIn({ layout, colors, state, strips, pixels, time, columns 
 }
 
 /**
- * @param {Painter} painter Its origin is the box's.
  * @param {Scene} scene
  * @param {Box} box
  */
-export function drawSummary(painter, scene, box) {
+function summaryImage(scene, box) {
   const { columns, colors, frame } = scene;
   const { image, out } = blankImage(columns, box.height * frame.scale);
   const below = new Float64Array(columns);
@@ -65,5 +64,14 @@ export function drawSummary(painter, scene, box) {
       for (let y = from; y < to; y++) out[(image.height - 1 - y) * columns + x] = pixel;
     }
   }
-  painter.image(image, { ...box, x: 0, y: 0 });
+  return image;
+}
+
+/**
+ * @param {Painter} painter Its origin is the box's.
+ * @param {Scene} scene
+ * @param {Box} box
+ */
+export function drawSummary(painter, scene, box) {
+  painter.image((scene.images.summary ??= summaryImage(scene, box)), { ...box, x: 0, y: 0 });
 }
