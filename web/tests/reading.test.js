@@ -48,7 +48,9 @@ test("the depth view follows the row without a request, and the summary has the 
     for (let n = 0; n < 5; n++) await page.keyboard.press("j").then(() => settled(page));
     assert.deepEqual(await levels(), [GREY, ORANGE, SEA_GREEN]);
     assert.deepEqual((await tipAt(page, 0.2, 0.95)).slice(1), ["MPI_Allreduce62.5%", "MPI_Sendrecv25.0%", "compute12.5%"]);
-    assert.deepEqual([await colorAt(page, 0.5, 0.98), await colorAt(page, 0.5, 0.885)], [PURPLE, GREEN]);
+    // From the bottom, in the order of their self times in the whole run.
+    const shares = [await colorAt(page, 0.5, 0.993), await colorAt(page, 0.5, 0.95), await colorAt(page, 0.5, 0.885)];
+    assert.deepEqual(shares, [GREEN, PURPLE, SEA_GREEN]);
   });
 });
 
