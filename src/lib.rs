@@ -69,7 +69,6 @@ pub mod unstable {
 
     pub mod profile {
         pub use crate::analysis::profile::tables::SortBy;
-        pub use crate::formats::mesh::read as read_mesh;
         pub use crate::trace::units::parse_percent;
     }
 }

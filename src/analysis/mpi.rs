@@ -55,7 +55,11 @@ impl MpiKind {
 pub fn can_wait(name: &str) -> bool {
     match MpiKind::of(name) {
         Some(kind) => kind != MpiKind::Io,
-        None => name.starts_with("!$omp") && name.contains("barrier"),
+        None => {
+            let is_openmp =
+                ["!$omp", "<omp", "__kmp", "GOMP_"].iter().any(|start| name.starts_with(start));
+            is_openmp && name.contains("barrier") || name.starts_with("nccl")
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 use anyhow::bail;
 use clap::{Parser, ValueEnum};
 use slog2_tools::cli::{self, Common, Fired, MeshFlags, Output, SelectionFlags, Session};
-use slog2_tools::unstable::profile::{SortBy, parse_percent, read_mesh};
-use slog2_tools::view::profile::{Listing, ProfileFormat, ProfileOptions, Study};
+use slog2_tools::unstable::profile::{SortBy, parse_percent};
+use slog2_tools::view::profile::{Listing, Look, ProfileFormat, ProfileOptions, Study, THRESHOLD};
 use slog2_tools::{Error, Selection};
 
 const EXAMPLES: &str = "Examples:
@@ -14,7 +14,8 @@ const EXAMPLES: &str = "Examples:
   trace-profile halo.clog2 --path iteration/compute
   trace-profile calm.clog2 -o calm.json
   trace-profile halo.clog2 --baseline calm.json
-  trace-profile halo.clog2 --grid 4x2 -o view.vtu";
+  trace-profile halo.clog2 --grid 4x2 -o view.png
+  trace-profile halo.clog2 --grid 2x2x2 -o report.html";
 
 /// Show which code is uneven, on which ranks, and where in the simulated geometry
 #[derive(Parser)]
@@ -56,7 +57,7 @@ struct Args {
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
     /// The variation coefficient from which a view counts as varying
-    #[arg(long, value_name = "Q", default_value_t = 0.01, value_parser = threshold)]
+    #[arg(long, value_name = "Q", default_value_t = THRESHOLD, value_parser = threshold)]
     threshold: f64,
     /// The most suggestions, or findings of each kind [default: 20 as text, else all]
     #[arg(long, value_name = "N")]
@@ -72,6 +73,8 @@ struct Args {
     output: Option<PathBuf>,
     #[command(flatten)]
     mesh: MeshFlags,
+    #[command(flatten)]
+    look: Look,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
@@ -130,10 +133,10 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         depth: args.depth,
         top: args.top,
         fail_above: args.fail_above,
+        look: args.look,
     };
-    let mesh = args.mesh.options();
-    let needs_mesh = matches!(options.format, ProfileFormat::Vtu);
-    if needs_mesh && mesh.is_none() {
+    let needs_mesh = matches!(options.format, ProfileFormat::Vtu | ProfileFormat::Png);
+    if needs_mesh && !args.mesh.is_given() {
         bail!(usage("a picture or a .vtu needs a geometry: give --mesh FILE, or --grid 4x4x2"));
     }
     if options.listing.is_some() && !options.format.is_table() {
@@ -141,17 +144,17 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
             "--suggest, --thresholds and --views are tables: write them as text, csv or json"
         ));
     }
-    let mesh = mesh.map(|options| read_mesh(&options)).transpose()?.map(|(mesh, report)| {
-        session.report(&mesh.name, &report);
-        mesh
-    });
+    let mesh = session.mesh(args.mesh)?;
     let selection: Selection = args.selection.into();
     let is_selected = selection.ranks.is_some() || selection.lines.is_some();
     let mut study = Study::new(session.profile(input, &selection, false)?, mesh, is_selected)?;
     study.baseline =
         args.baseline.map(|old| session.profile(&old, &selection, true)).transpose()?;
 
-    let mut output: Output = session.text_output(args.output.as_deref())?;
+    let mut output = match options.format {
+        ProfileFormat::Png => Output::binary(args.output.as_deref(), &session.resources)?,
+        _ => session.text_output(args.output.as_deref())?,
+    };
     let name = output.name().to_owned();
     let breach = study.write(&options, output.file(), &name)?;
     output.commit()?;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::formats::mesh::{Blocks, MeshOptions};
+use super::Session;
+use crate::formats::mesh::{self, Blocks, Mesh, MeshOptions};
+use crate::trace::error::Result;
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Mesh")]
@@ -39,10 +41,21 @@ impl MeshFlags {
         self.mesh.split_off(meshes.max(1).min(self.mesh.len()))
     }
 
-    /// `None` if they name no mesh.
-    pub fn options(self) -> Option<MeshOptions> {
-        let Self { mesh: files, rank_field, rank_map, rank_base, grid } = self;
-        let is_given = !files.is_empty() || grid.is_some();
-        is_given.then_some(MeshOptions { files, grid, rank_field, rank_map, rank_base })
+    pub fn is_given(&self) -> bool {
+        !self.mesh.is_empty() || self.grid.is_some()
+    }
+}
+
+impl Session {
+    /// Reads the mesh that the flags name, if any, and tells what that took.
+    pub fn mesh(&self, flags: MeshFlags) -> Result<Option<Mesh>> {
+        if !flags.is_given() {
+            return Ok(None);
+        }
+        let MeshFlags { mesh: files, rank_field, rank_map, rank_base, grid } = flags;
+        let (mesh, report) =
+            mesh::read(&MeshOptions { files, grid, rank_field, rank_map, rank_base })?;
+        self.report(&mesh.name, &report);
+        Ok(Some(mesh))
     }
 }

@@ -1,22 +1,46 @@
 //! Opening an input that may be a trace or a profile.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Session;
+use super::{MeshFlags, Session};
 use crate::analysis::profile::{of_file, of_trace};
 use crate::formats::{Opened, open_any};
 use crate::trace::error::Result;
 use crate::trace::profile::Profile;
 use crate::trace::select::Selection;
+use crate::trace::source::Parking;
+use crate::view::profile::panel;
+use crate::view::serve::Site;
 
 impl Session {
     /// Opens a trace or a profile, and tells what that took.
-    pub fn open_any(&self, path: &Path) -> Result<Opened> {
+    fn open_any(&self, path: &Path) -> Result<Opened> {
         let opened = open_any(path, &self.resources, &self.reading)?;
         if let Opened::Trace(reader) = &opened {
             self.report(reader.name(), reader.report());
         }
         Ok(opened)
+    }
+
+    /// The viewer's inputs: the traces, and a panel with the profile of each that is one already
+    /// and of the first two that are not.
+    pub fn site(&self, paths: &[PathBuf], mesh: MeshFlags) -> Result<Site> {
+        let (mesh, mut parking) = (self.mesh(mesh)?, Parking::new(&self.resources));
+        let (mut traces, mut profiled) = (Vec::new(), Vec::new());
+        for path in paths {
+            match self.open_any(path)? {
+                Opened::Trace(mut reader) => {
+                    parking.admit(&mut Arc::make_mut(&mut reader.nodes).source)?;
+                    profiled.extend((traces.len() < 2).then(|| Opened::Trace(reader.clone())));
+                    traces.push(*reader);
+                }
+                profile => profiled.push(profile),
+            }
+        }
+        let (panel, reports) = panel(&profiled, mesh.as_ref(), &self.resources)?;
+        reports.iter().for_each(|(name, report)| self.report(name, report));
+        Ok(Site { traces, panels: vec![panel] })
     }
 
     /// The profile of an input. A baseline that is a profile already is taken to have been saved

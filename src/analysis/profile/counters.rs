@@ -1,8 +1,13 @@
-//! Counters as metrics: each sample's value times its seconds, shared out among the call paths
-//! that the first timeline of its rank was on meanwhile.
+//! Counters as metrics, shared out among the call paths that each rank's first timeline is on.
+//!
+//! A level or a rate counts as its value times its seconds. A counter that only ever rises is a
+//! running count, and each rise goes to the path that led up to the reading.
 
+use std::collections::VecDeque;
+use std::mem;
 use std::ops::RangeInclusive;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use crate::trace::call_path::{PathId, ROOT};
@@ -12,74 +17,134 @@ use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::profile::{Row, row};
 
+/// Fewer rises than this may be chance.
+const LEAST_RISES: u64 = 4;
+
+/// What is not shared out yet of one sample.
 #[derive(Debug, Clone, Copy)]
 struct Sample {
     counter: usize,
     value: f64,
-    /// The part that is not shared out yet.
+    rise: f64,
     start: f64,
     end: f64,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 struct Rank {
+    /// The path from `since` on, and the one until then.
     path: PathId,
+    since: f64,
+    before: PathId,
     /// In start order.
-    samples: std::collections::VecDeque<Sample>,
+    samples: VecDeque<Sample>,
 }
 
-pub struct Counters {
-    categories: PerCategory<(usize, Format)>,
+#[derive(Debug, Clone, Default)]
+struct Counter {
+    /// By path, then by rank: value times seconds, and rises.
+    sums: Vec<Vec<[f64; 2]>>,
+    rises: u64,
+    /// It has fallen, or its line says that it is a level or a rate.
+    is_level: bool,
+}
+
+impl Counter {
+    fn at(&mut self, path: PathId, rank: usize, ranks: usize) -> &mut [f64; 2] {
+        self.sums.resize(self.sums.len().max(path as usize + 1), Vec::new());
+        self.sums[path as usize].resize(ranks, [0.0; 2]);
+        &mut self.sums[path as usize][rank]
+    }
+}
+
+/// One counter's values by the sweep's paths.
+pub struct Shared {
+    pub name: String,
+    pub is_running_count: bool,
+    pub rows: Vec<Row>,
+}
+
+pub struct Counters<'a> {
+    metadata: &'a Metadata,
+    categories: PerCategory<(usize, &'a Format)>,
     /// For a timeline that is its rank's first, that rank.
     leads: Vec<Option<usize>>,
     ranks: Vec<Rank>,
     window: RangeInclusive<f64>,
-    /// By name, then by path, then by rank.
-    sums: IndexMap<String, Vec<Vec<f64>>>,
+    counters: IndexMap<String, Counter>,
+    /// The last value of each counter on each line.
+    readings: HashMap<(usize, i32), f64>,
     unfinished: Vec<Sample>,
 }
 
-impl Counters {
+impl<'a> Counters<'a> {
     /// `timelines` gives the rank of each. `None` if the trace has no counters.
     pub fn new(
-        metadata: &Metadata,
+        metadata: &'a Metadata,
         timelines: impl Iterator<Item = Option<usize>>,
         ranks: usize,
         window: RangeInclusive<f64>,
     ) -> Option<Self> {
-        let mut sums = IndexMap::new();
-        let counters =
+        let mut counters = IndexMap::new();
+        let sampled =
             metadata.categories.iter().filter(|c| metadata.annotations.counters.contains(&c.index));
-        let categories = PerCategory::new(counters, |category| {
+        let categories = PerCategory::new(sampled, |category| {
             let name = category.name.to_str().trim().to_owned();
-            Some((sums.insert_full(name, Vec::new()).0, category.format.clone()))
+            Some((counters.insert_full(name, Counter::default()).0, &category.format))
         });
         let mut is_led = vec![false; ranks];
-        let leads =
-            timelines.map(|rank| rank.filter(|&rank| !std::mem::replace(&mut is_led[rank], true)));
-        let (leads, ranks) = (leads.collect(), vec![Rank::default(); ranks]);
-        (!sums.is_empty()).then_some(Self {
+        let leads = timelines
+            .map(|rank| rank.filter(|&rank| !mem::replace(&mut is_led[rank], true)))
+            .collect();
+        let ranks = vec![
+            Rank {
+                path: ROOT,
+                since: f64::NEG_INFINITY,
+                before: ROOT,
+                samples: VecDeque::new()
+            };
+            ranks
+        ];
+        let (readings, unfinished) = Default::default();
+        (!counters.is_empty()).then_some(Self {
+            metadata,
             categories,
             leads,
             ranks,
             window,
-            sums,
-            unfinished: Vec::new(),
+            counters,
+            readings,
+            unfinished,
         })
     }
 
     /// Takes a primitive if it is a sample, and says so.
     pub fn sample(&mut self, rank: usize, primitive: Drawable<'_>) -> bool {
-        let Some((counter, format)) = self.categories.get(primitive.category()) else {
+        let Some(&(counter, format)) = self.categories.get(primitive.category()) else {
             return false;
         };
         let value =
             format.values(primitive.info()).next().and_then(|value| Datum::from(value).number());
-        if let Some(value) = value.filter(|value| value.is_finite()) {
-            let start = primitive.start().max(*self.window.start());
-            let end = primitive.end().min(*self.window.end());
-            self.ranks[rank].samples.push_back(Sample { counter: *counter, value, start, end });
+        let Some(value) = value.filter(|value| value.is_finite()) else { return true };
+        let (line, of) = (primitive.first().line, &mut self.counters[counter]);
+        let mut rise = value
+            - self.readings.insert((counter, line), value).unwrap_or_else(|| {
+                of.is_level |= self
+                    .metadata
+                    .annotations
+                    .lines
+                    .get(&line)
+                    .is_some_and(|notes| notes.other.contains_key("unit"));
+                value
+            });
+        of.is_level |= rise < 0.0;
+        of.rises += u64::from(rise > 0.0);
+        let start = primitive.start().max(*self.window.start());
+        if start <= self.ranks[rank].since {
+            of.at(self.ranks[rank].before, rank, self.ranks.len())[1] += mem::take(&mut rise);
         }
+        let end = primitive.end().min(*self.window.end());
+        self.ranks[rank].samples.push_back(Sample { counter, value, rise, start, end });
         true
     }
 
@@ -87,32 +152,37 @@ impl Counters {
     pub fn changed(&mut self, timeline: u32, time: f64, path: PathId) {
         if let Some(rank) = self.leads[timeline as usize] {
             self.share_out(rank, time);
-            self.ranks[rank].path = path;
+            let rank = &mut self.ranks[rank];
+            rank.before = if time > rank.since { rank.path } else { rank.before };
+            (rank.path, rank.since) = (path, time);
         }
     }
 
     fn share_out(&mut self, rank: usize, until: f64) {
-        let (count, Rank { path, samples }) = (self.ranks.len(), &mut self.ranks[rank]);
-        while let Some(sample) = samples.pop_front_if(|sample| sample.start < until) {
-            let paths = &mut self.sums[sample.counter];
-            paths.resize(paths.len().max(*path as usize + 1), Vec::new());
-            paths[*path as usize].resize(count, 0.0);
-            paths[*path as usize][rank] += sample.value * (sample.end.min(until) - sample.start);
-            self.unfinished
-                .extend((sample.end > until).then_some(Sample { start: until, ..sample }));
+        let (ranks, Rank { path, samples, .. }) = (self.ranks.len(), &mut self.ranks[rank]);
+        while let Some(sample) = samples.pop_front_if(|sample| sample.start <= until) {
+            let sums = self.counters[sample.counter].at(*path, rank, ranks);
+            sums[0] += sample.value * (sample.end.min(until) - sample.start);
+            sums[1] += sample.rise;
+            self.unfinished.extend((sample.end > until).then_some(Sample {
+                start: until,
+                rise: 0.0,
+                ..sample
+            }));
         }
         self.unfinished.drain(..).for_each(|sample| samples.push_front(sample));
     }
 
-    /// Each counter's name, and its rows by the sweep's paths.
-    pub fn finish(mut self) -> Vec<(String, Vec<Row>)> {
-        for rank in 0..self.ranks.len() {
-            self.ranks[rank].path = ROOT;
-            self.share_out(rank, f64::INFINITY);
-        }
-        self.sums
-            .into_iter()
-            .map(|(name, paths)| (name, paths.into_iter().map(row).collect()))
-            .collect()
+    pub fn finish(mut self) -> Vec<Shared> {
+        (0..self.ranks.len()).for_each(|rank| self.share_out(rank, f64::INFINITY));
+        let shared = |(name, counter): (String, Counter)| {
+            let is_running_count = !counter.is_level && counter.rises >= LEAST_RISES;
+            let rows = counter
+                .sums
+                .iter()
+                .map(|path| row(path.iter().map(|sums| sums[usize::from(is_running_count)])));
+            Shared { name, is_running_count, rows: rows.collect() }
+        };
+        self.counters.into_iter().map(shared).collect()
     }
 }

@@ -23,6 +23,11 @@ use crate::trace::profile::{
 use crate::trace::report::Report;
 use crate::trace::select::{Selection, Selector};
 
+/// The unit of a counter's values multiplied by their seconds.
+const TIMES_SECONDS: &str = "×s";
+/// What is left of a time below this share of it is rounding.
+const ROUNDING: f64 = 1e-12;
+
 /// What one rank did on one path.
 #[derive(Debug, Clone, Copy, Default)]
 struct Sums {
@@ -46,7 +51,7 @@ struct Timeline {
     sends: Vec<(f64, f64)>,
 }
 
-struct Tally {
+struct Tally<'a> {
     timelines: Vec<Timeline>,
     ranks: usize,
     /// By path, then by rank.
@@ -54,10 +59,10 @@ struct Tally {
     window_end: f64,
     /// The states that end after the window, each after its children.
     overhanging: Vec<(u32, Visit)>,
-    counters: Option<Counters>,
+    counters: Option<Counters<'a>>,
 }
 
-impl Observer for Tally {
+impl Observer for Tally<'_> {
     #[inline]
     fn changed(&mut self, timeline: u32, time: f64, stack: &[Visit]) {
         if let Some(counters) = &mut self.counters {
@@ -75,7 +80,7 @@ impl Observer for Tally {
     }
 }
 
-impl Tally {
+impl Tally<'_> {
     #[inline]
     fn at(&mut self, timeline: u32, path: PathId) -> &mut Sums {
         let rank = self.timelines[timeline as usize].rank.unwrap_or(0);
@@ -123,7 +128,7 @@ impl Tally {
             if of.has_calls || !is_counter {
                 let beyond = reach.get(&(timeline, ROOT)).map_or(0.0, |reach| reach - end);
                 let untraced = of.end - window_start - (sweep.covered(timeline) - beyond);
-                let is_rounding = untraced < (end - window_start) * 1e-12;
+                let is_rounding = untraced < (end - window_start) * ROUNDING;
                 self.at(timeline, ROOT).own += if is_rounding { 0.0 } else { untraced };
             }
         }
@@ -253,7 +258,7 @@ fn name_paths(swept: &CallPaths, metadata: &Metadata) -> (PathTree, Vec<usize>) 
     (paths, places)
 }
 
-fn add_metrics(profile: &mut Profile, mut tally: Tally, places: &[usize]) {
+fn add_metrics(profile: &mut Profile, mut tally: Tally<'_>, places: &[usize]) {
     tally.sums[..tally.ranks].iter_mut().for_each(|untraced| untraced.total = untraced.own);
     let paths = profile.paths.clone();
     let by_name = |swept: Vec<Row>| {
@@ -266,8 +271,11 @@ fn add_metrics(profile: &mut Profile, mut tally: Tally, places: &[usize]) {
             tally.sums.chunks(tally.ranks.max(1)).map(|path| row(path.iter().map(field))).collect(),
         )
     };
-    let mut time =
-        Metric { total: rows(|s| s.total), own: rows(|s| s.own), ..Metric::new(TIME, SECONDS) };
+    let mut time = Metric {
+        total: rows(|s| s.total),
+        own: rows(|s| if s.own > s.total * ROUNDING { s.own } else { 0.0 }),
+        ..Metric::new(TIME, SECONDS)
+    };
     for &outermost in paths.children(ALL) {
         let row = time.total[outermost].clone();
         Fold::Sum.add(&mut time.total[ALL], &row);
@@ -280,7 +288,9 @@ fn add_metrics(profile: &mut Profile, mut tally: Tally, places: &[usize]) {
     profile.add_metric(Metric::new("visits", "").with_own(rows(|s| s.visits), &paths));
     profile.add_metric(Metric::new("messages", "").with_own(rows(|s| s.messages), &paths));
     profile.add_metric(Metric::new("bytes", BYTES).with_own(rows(|s| s.bytes), &paths));
-    for (name, own) in tally.counters.map(Counters::finish).unwrap_or_default() {
-        profile.add_metric(Metric::new(&name, "").with_own(by_name(own), &paths));
+    for counter in tally.counters.map(Counters::finish).unwrap_or_default() {
+        let unit = if counter.is_running_count { "" } else { TIMES_SECONDS };
+        profile
+            .add_metric(Metric::new(&counter.name, unit).with_own(by_name(counter.rows), &paths));
     }
 }

@@ -11,6 +11,7 @@ use crate::trace::timelines::Ranges;
 
 /// The points of the curve that `--thresholds` gives.
 const THRESHOLDS: [f64; 11] = [0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0];
+const LONGEST_NAME: usize = 120;
 const DEEPEST_INDENT: usize = 60;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -65,6 +66,13 @@ pub fn shorten(list: &str) -> String {
     }
 }
 
+/// A name without the end of a long list of template arguments or parameters.
+fn brief(name: &str) -> String {
+    name.char_indices()
+        .nth(LONGEST_NAME)
+        .map_or(name.to_owned(), |(at, _)| format!("{}…", &name[..at]))
+}
+
 /// A bar one character wide, as high as `share`.
 fn glyph(share: f64) -> char {
     [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((share * 8.0 - 1e-9).ceil() as usize).min(8)]
@@ -81,10 +89,15 @@ impl Shown<'_> {
 
     /// "time of a/b" or "self time of a/b".
     pub fn title(&self, path: usize) -> String {
+        format!("{} of {}", self.subject(), self.profile.paths.full_name(path))
+    }
+
+    /// What the values are, such as "self time".
+    pub fn subject(&self) -> String {
         let (own, metric) =
             (if self.own { "self " } else { "" }, &self.profile.metrics[self.metric]);
         let change = if self.is_change { "change in " } else { "" };
-        format!("{change}{own}{} of {}", metric.name, self.profile.paths.full_name(path))
+        format!("{change}{own}{}", metric.name)
     }
 
     /// The values of one path.
@@ -141,7 +154,7 @@ impl Shown<'_> {
                 let marks = [(varies(path), " ~"), (varies_below[path], " *")];
                 let marks: String = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
                 let indent = "  ".repeat(depth.min(DEEPEST_INDENT));
-                let name = Cell::text(format!("{indent}{bar} {}{marks}", paths.name(path)));
+                let name = Cell::text(format!("{indent}{bar} {}{marks}", brief(paths.name(path))));
                 table.rows.push(vec![all, alone, q, worst, name]);
             } else if path != ALL {
                 let [name, full] = [metric.name.clone(), paths.full_name(path)].map(Cell::Text);

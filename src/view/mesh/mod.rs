@@ -1,5 +1,8 @@
 //! A view of a profile on the mesh that the ranks compute.
 
+pub mod look;
+pub mod picture;
+mod raster;
 pub mod scene;
 
 use std::io::{self, Write};
@@ -7,16 +10,8 @@ use std::io::{self, Write};
 use crate::analysis::profile::tables::Shown;
 use crate::formats::mesh::write;
 use crate::trace::profile::value;
+use look::Per;
 use scene::Scene;
-
-/// What a severity is divided by.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Per {
-    #[default]
-    Rank,
-    Element,
-    Area,
-}
 
 /// The severity of each part of a scene. It is no number for one that the profile lacks.
 fn severities(scene: &Scene, shown: &Shown<'_>, path: usize, per: Per) -> Vec<f64> {

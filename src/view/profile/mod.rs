@@ -1,18 +1,27 @@
 //! A profile and its mesh as tables, as a picture or as a page (docs/profile.md).
 
+mod page;
+mod payload;
+
 use std::io::{self, BufWriter, Write};
 
 use crate::analysis::compare::{Comparison, difference};
 use crate::analysis::profile::tables::{Shown, SortBy};
 use crate::analysis::profile::variation::Spread;
 use crate::analysis::profile::{find_metric, find_path, reshape};
-use crate::analysis::table::TableFormat;
+use crate::analysis::table::{Table, TableFormat};
 use crate::formats::mesh::Mesh;
 use crate::formats::profile as saved;
 use crate::trace::error::{InFile, Result};
 use crate::trace::profile::{Fold, Profile};
+pub use crate::view::mesh::look::Look;
+use crate::view::mesh::picture::picture;
 use crate::view::mesh::scene::Scene;
 use crate::view::mesh::write_vtu;
+pub use page::panel;
+
+/// The variation coefficient from which a view varies, unless the user says otherwise.
+pub const THRESHOLD: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum ProfileFormat {
@@ -25,6 +34,10 @@ pub enum ProfileFormat {
     Json,
     /// The mesh with the severities, for ParaView
     Vtu,
+    /// A picture of the coloured mesh
+    Png,
+    /// The viewer's page as one file
+    Html,
 }
 
 /// A list that takes the place of the call tree.
@@ -35,7 +48,7 @@ pub enum Listing {
     Views,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct ProfileOptions {
     pub listing: Option<Listing>,
     pub format: ProfileFormat,
@@ -50,6 +63,7 @@ pub struct ProfileOptions {
     pub top: Option<usize>,
     /// The share of the baseline by which the run may grow.
     pub fail_above: Option<f64>,
+    pub look: Look,
 }
 
 /// A profile with what it is set against.
@@ -90,24 +104,30 @@ impl Study {
     ) -> Result<Option<String>> {
         let Self { profile, baseline, scene } = self.reshape(options)?;
         let (shown, out) = (options.shown(&profile)?, &mut BufWriter::with_capacity(64 << 10, out));
-        let Some(baseline) = &baseline else {
-            let path = options.path.as_ref().map(|path| find_path(&profile, path)).transpose()?;
-            let written = show(&shown, scene.as_ref(), path, options, out);
-            return written.and_then(|()| out.flush()).in_file(name).map(|()| None);
+        let comparison = baseline
+            .as_ref()
+            .map(|old| Comparison::new(old, &profile, shown.metric))
+            .transpose()?;
+        let breach = comparison
+            .as_ref()
+            .zip(options.fail_above)
+            .and_then(|(it, limit)| it.breach(limit, shown.noun));
+        let path = options.path.as_ref().map(|path| find_path(&profile, path)).transpose()?;
+        let written = match baseline.as_ref().zip(comparison) {
+            None => show(&shown, scene.as_ref(), path, options, out)?,
+            Some((_, comparison))
+                if path.is_none() && scene.is_none() && options.format.is_table() =>
+            {
+                comparison.table(shown.format, shown.top, shown.noun).write(shown.format, out)
+            }
+            Some((old, comparison)) => {
+                let (profile, own) = (&difference(old, &profile), shown.own || path.is_none());
+                let shown = Shown { profile, own, is_change: true, ..shown };
+                show(&shown, scene.as_ref(), path.or(comparison.first_cause()), options, out)?
+            }
         };
-        let comparison = Comparison::new(baseline, &profile, shown.metric)?;
-        let breach = options.fail_above.and_then(|limit| comparison.breach(limit, shown.noun));
-        let written = if options.path.is_none() && scene.is_none() && options.format.is_table() {
-            comparison.table(shown.format, shown.top, shown.noun).write(shown.format, out)
-        } else {
-            let change = difference(baseline, &profile);
-            let mut shown = Shown { is_change: true, ..options.shown(&change)? };
-            shown.own |= options.path.is_none();
-            let path = options.path.as_ref().map(|path| find_path(&change, path)).transpose()?;
-            show(&shown, scene.as_ref(), path.or(comparison.first_cause()), options, out)
-        };
-        // A reader that leaves early must not hide the verdict.
         match written.and_then(|()| out.flush()) {
+            // A reader that leaves early must not hide the verdict.
             Err(error) if breach.is_some() && error.kind() == io::ErrorKind::BrokenPipe => {
                 Ok(breach)
             }
@@ -150,30 +170,34 @@ impl ProfileOptions {
     }
 }
 
+/// The inner result is that of writing.
 fn show(
     shown: &Shown<'_>,
     scene: Option<&Scene>,
     path: Option<usize>,
     options: &ProfileOptions,
     out: &mut dyn Write,
-) -> io::Result<()> {
-    let chosen = || path.unwrap_or_else(|| shown.most_uneven());
-    let table = match (options.format, options.listing, scene) {
-        (ProfileFormat::Vtu, _, Some(scene)) => return write_vtu(scene, shown, chosen(), out),
-        (_, Some(Listing::Suggestions), _) => shown.suggestions(),
-        (_, Some(Listing::Thresholds), _) => shown.thresholds(),
-        (_, None, Some(scene)) => shown.by_rank(chosen(), Some(&scene.sizes(shown.profile))),
-        (_, None, None) if path.is_some() => shown.by_rank(chosen(), None),
-        (ProfileFormat::Json, ..) => {
-            return saved::write(
-                shown.profile,
-                &shown.metrics,
-                |row| Spread::of(row, Fold::Sum).q,
-                out,
-            );
+) -> Result<io::Result<()>> {
+    let (chosen, look) = (|| path.unwrap_or_else(|| shown.most_uneven()), &options.look);
+    let mut write = |table: Table| table.write(shown.format, out);
+    Ok(match (options.format, options.listing, scene) {
+        (ProfileFormat::Html, ..) => page::write_report(
+            &shown.profile.name,
+            &payload::pack(shown, chosen(), scene, look)?,
+            out,
+        ),
+        (ProfileFormat::Png, _, Some(scene)) => {
+            picture(scene, shown, chosen(), look).write_png(out)
         }
-        (_, Some(Listing::Views), _) => return shown.write_views(out),
-        (_, None, None) => shown.tree(),
-    };
-    table.write(shown.format, out)
+        (ProfileFormat::Vtu, _, Some(scene)) => write_vtu(scene, shown, chosen(), out),
+        (_, Some(Listing::Suggestions), _) => write(shown.suggestions()),
+        (_, Some(Listing::Thresholds), _) => write(shown.thresholds()),
+        (_, None, Some(scene)) => write(shown.by_rank(chosen(), Some(&scene.sizes(shown.profile)))),
+        (_, None, None) if path.is_some() => write(shown.by_rank(chosen(), None)),
+        (ProfileFormat::Json, ..) => {
+            saved::write(shown.profile, &shown.metrics, |row| Spread::of(row, Fold::Sum).q, out)
+        }
+        (_, Some(Listing::Views), _) => shown.write_views(out),
+        (_, None, None) => write(shown.tree()),
+    })
 }

@@ -1,0 +1,165 @@
+use serde_json::Value;
+
+use crate::common::Shell;
+use crate::common::clog2::Log;
+use crate::cubex::{Cube, Metric};
+use crate::{assert_close, json, numbers};
+
+/// A run in which each rank computes for 1 s times `load`, give or take 0.5%, and then waits for
+/// the slowest and for `network` seconds more. A host has four ranks.
+fn run(
+    shell: &Shell,
+    name: &str,
+    ranks: usize,
+    caller: &str,
+    network: f64,
+    load: impl Fn(usize) -> f64,
+) {
+    let noise = |rank: usize| ((rank * 37 + name.len() * rank * rank) % 11) as f64 / 1000.0 - 0.005;
+    let compute: Vec<_> = (0..ranks).map(|rank| load(rank) + noise(rank)).collect();
+    let end = compute.iter().copied().fold(0.0, f64::max) + network;
+    let waits = compute.iter().map(|time| end - time).collect();
+    let rows = vec![(0, vec![end; ranks]), (1, waits), (2, compute)];
+    let calls = [(0, caller), (1, "MPI_Recv"), (1, "compute")]
+        .map(|(depth, name)| (depth, name.to_owned()))
+        .to_vec();
+    let metrics = vec![Metric("time".into(), "INCLUSIVE", "DOUBLE", rows)];
+    Cube { calls, ranks, ranks_per_host: 4, threads: 1, metrics, ..Cube::default() }
+        .write(&shell.path(name));
+}
+
+/// Each finding as "role path ranks".
+fn findings(table: &Value) -> Vec<String> {
+    let words =
+        |row: &Value| ["role", "path", "ranks"].map(|key| row[key].as_str().unwrap()).join(" ");
+    table["rows"].as_array().unwrap().iter().map(words).collect()
+}
+
+fn slow_host(rank: usize) -> f64 {
+    if (32..36).contains(&rank) { 1.3 } else { 1.0 }
+}
+
+#[test]
+fn a_cause_comes_before_its_waiting() {
+    let shell = Shell::new();
+    run(&shell, "newer", 64, "main", 0.1, slow_host);
+    for old_ranks in [16, 256, 64] {
+        run(&shell, "old", old_ranks, "main", 0.1, |_| 1.0);
+        let text = shell.ok("trace-profile newer --baseline old").out;
+        assert!(text.starts_with("main/compute is 30% slower on ranks 32-35 (n8): +"), "{text}");
+        assert!(text.contains("every rank of 1 host"), "{text}");
+        let table = json(&shell, "newer --baseline old");
+        assert_eq!(
+            findings(&table),
+            ["cause main/compute 32-35", "waiting main/MPI_Recv 0-31,36-63"]
+        );
+        assert_close(&numbers(&table, "change"), &[0.3, 0.3], 0.01);
+    }
+    let by_host = shell.ok("trace-profile newer --baseline old --group-by host").out;
+    assert!(by_host.starts_with("main/compute is 30% slower on host n8"), "{by_host}");
+    let changes = numbers(&json(&shell, "newer --baseline old --grid 8x8"), "severity");
+    assert_close(&changes, &(0..64).map(|rank| slow_host(rank) - 1.0).collect::<Vec<_>>(), 0.011);
+}
+
+#[test]
+fn mpi_is_the_cause_when_nothing_else_is() {
+    let shell = Shell::new();
+    run(&shell, "old", 64, "main", 0.1, |_| 1.0);
+    run(&shell, "newer", 64, "main", 0.5, |_| 1.05);
+    assert_eq!(
+        findings(&json(&shell, "newer --baseline old")),
+        ["cause main/MPI_Recv 0-63", "cause main/compute 0-63"]
+    );
+}
+
+#[test]
+fn a_renamed_caller_is_followed() {
+    let shell = Shell::new();
+    run(&shell, "old", 64, "main", 0.1, |_| 1.0);
+    run(&shell, "newer", 64, "MAIN__", 0.1, slow_host);
+    let table = json(&shell, "newer --baseline old");
+    assert_eq!(findings(&table)[0], "cause MAIN__/compute 32-35");
+    assert!(table["rows"][0]["note"].as_str().unwrap().starts_with("was main/compute"));
+}
+
+#[test]
+fn only_a_regression_fails() {
+    let shell = Shell::new();
+    run(&shell, "old", 64, "main", 0.1, |_| 1.0);
+    run(&shell, "alike", 64, "main", 0.1, |_| 1.0);
+    run(&shell, "slow", 64, "main", 0.1, slow_host);
+    run(&shell, "uneven", 64, "main", 0.1, |rank| 2.0 - slow_host(rank));
+    assert!(findings(&json(&shell, "alike --baseline old --fail-above 1%")).is_empty());
+    // Ranks that got faster only wait longer.
+    shell.ok("trace-profile uneven --baseline old --fail-above 5%");
+    shell.ok("trace-profile old --baseline slow --fail-above 5%; trace-profile slow --baseline old --fail-above 30%");
+    shell.fails(
+        3,
+        "trace-profile slow --baseline old --fail-above 5% -o why.csv",
+        "main/compute is 30% slower",
+    );
+    assert!(
+        shell
+            .ok("cat why.csv")
+            .out
+            .starts_with("role,change,relative,old,new,ranks,hosts,path,note\ncause,")
+    );
+}
+
+#[test]
+fn halo_against_calm_finds_all_that_was_planted() {
+    let shell = Shell::new();
+    shell.ok("trace-profile calm.clog2 --format json | gzip > calm.json.gz");
+    let table = json(&shell, "halo.clog2 --baseline calm.json.gz");
+    assert_eq!(table, json(&shell, "halo.clog2 --baseline calm.clog2"));
+    assert_eq!(
+        findings(&table)[..3],
+        ["cause iteration/compute 1,3", "cause iteration/compute 6", "cause iteration 5"]
+    );
+    assert_close(&numbers(&table, "change")[..3], &[0.6, 0.2, 0.15], 0.005);
+    assert!(findings(&table).contains(&"waiting iteration/MPI_Recv 2".to_owned()));
+    assert!(
+        findings(&table).contains(&"cause iteration/MPI_Send 0".to_owned()),
+        "the burst is new calls"
+    );
+    shell.ok("trace-profile halo-skewed.clog2 --baseline halo.clog2 --fail-above 2%");
+}
+
+#[test]
+fn names_are_matched_and_not_indices() {
+    let shell = Shell::new();
+    for (name, [first, second], times) in
+        [("old", ["a", "b"], [1.0, 3.0]), ("new", ["b", "a()"], [2.0, 3.5])]
+    {
+        let mut log = Log::create(&shell.path(name), 1, 2);
+        [(0.0, 600), (times[0], 601), (times[0], 602), (times[1], 603)]
+            .into_iter()
+            .for_each(|(time, event)| log.event(time, 0, event));
+        log.define_state((600, 601), first, "");
+        log.define_state((602, 603), second, "");
+        log.finish();
+    }
+    let table = json(&shell, "new --baseline old");
+    assert_eq!(
+        (findings(&table), numbers(&table, "change")),
+        (vec!["cause a() 0".to_owned()], vec![0.5])
+    );
+}
+
+#[test]
+fn a_broken_saved_profile_is_refused() {
+    let shell = Shell::new();
+    shell.ok("trace-profile calm.clog2 -o calm.json");
+    for (change, words) in [
+        ("head -c 3000", "EOF while parsing"),
+        (r#"sed 's/"version":1/"version":2/'"#, "has version 2"),
+        (r#"sed 's/"node":3/"node":300/'"#, "does not fit"),
+        (r#"sed 's/"parent":0/"parent":99/'"#, "after its parent"),
+    ] {
+        shell.fails(
+            1,
+            &format!("{change} calm.json > bad.json; trace-profile halo.clog2 --baseline bad.json"),
+            words,
+        );
+    }
+}
