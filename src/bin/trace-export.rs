@@ -9,9 +9,9 @@ use slog2_tools::cli::{self, Common, SelectionFlags, Session};
 use slog2_tools::unstable::{ExportFormat, ExportOptions, export};
 
 const EXAMPLES: &str = "Examples:
-  trace-export halo.slog2 -o halo.json.gz
-  trace-export halo.slog2 --ranks 0-1 --time 10%:20% -o part.json
-  trace-export halo.slog2 --format folded --by-rank";
+  trace-export ring.slog2 -o ring.json.gz
+  trace-export ring.slog2 --ranks 0-1 --time 10%:20% -o part.json
+  trace-export ring.slog2 --format folded --by-rank";
 
 /// Write a trace for Perfetto, or as folded stacks for a flame graph
 #[derive(Parser)]

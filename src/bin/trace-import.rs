@@ -8,10 +8,10 @@ use slog2_tools::unstable::{DateOrder, Decimal, TableOptions, Unit, convert_tabl
 use slog2_tools::{Error, convert};
 
 const EXAMPLES: &str = "Examples:
-  trace-import eztrace-ring -o ring.slog2
+  trace-import eztrace-ring -o run.slog2
   trace-import torch-rank-0.json torch-rank-1.json -o both.slog2
   trace-import jobs.csv --columns start=Submitted,end=Done,category=Step,line=Machine -o jobs.slog2
-  slog2-print halo.slog2 --format csv | grep -v MPI_Wait | trace-import --like halo.slog2 -o less.slog2";
+  slog2-print ring.slog2 --format csv | grep -v MPI_Recv | trace-import --like ring.slog2 -o less.slog2";
 
 /// Convert OTF2, an HPCToolkit database, Chrome trace JSON, CSV or JSON Lines to SLOG2
 #[derive(Parser)]

@@ -52,6 +52,10 @@ impl<'a> Event<'a> {
             } = value;
             Ok(())
         })?;
+        // A table library that filled in the gaps of a column makes `7.0` of a 7.
+        for id in [&mut event.pid, &mut event.tid, &mut event.id] {
+            id.0 = id.0.strip_suffix(b".0").unwrap_or(id.0);
+        }
         Ok(event)
     }
 

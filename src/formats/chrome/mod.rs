@@ -142,7 +142,7 @@ pub fn import(source: Source, mut writer: Writer, salvage: bool) -> Result<Repor
     metadata.annotations.partial |= is_cut;
     categories.finish(&mut metadata, &mut report);
     metadata.annotations.record("import", &serde_json::json!({"format": "chrome"}));
-    sink.drain(&mut writer, origin, 1e9, &ids)?;
+    sink.drain(&mut writer, origin, 1_000_000_000, &ids)?;
     Ok(report.and(writer.finish(metadata)?))
 }
 
@@ -167,13 +167,12 @@ impl Importer {
                     self.events(stream, links)?;
                 }
                 "baseTimeNanoseconds" => {
-                    self.base_time = stream.scan(|scanner| {
-                        scaled(scanner.value()?.bare(), 0).ok_or("a number before this")
-                    })?;
+                    self.base_time = stream
+                        .scan(|scanner| scanner.value()?.whole().ok_or("a number before this"))?;
                 }
                 "distributedInfo" => {
                     self.rank =
-                        stream.scan(|scanner| Ok(scanner.value()?.member("rank").parse()))?
+                        stream.scan(|scanner| Ok(scanner.value()?.member("rank").whole()))?
                 }
                 "slog2" if !has_events && self.exported.is_none() => self.tables(stream)?,
                 _ => stream.skip()?,

@@ -112,7 +112,7 @@ impl Tracks {
         match what {
             b"name" => named.name = text("name"),
             b"labels" => named.label = text("labels").unwrap_or_default(),
-            b"sort_index" => named.sort_index = event.args.member("sort_index").parse(),
+            b"sort_index" => named.sort_index = event.args.member("sort_index").whole(),
             _ => {}
         }
     }

@@ -213,6 +213,6 @@ pub fn import(file: &Source, mut writer: Writer) -> Result<Report> {
         lines::describe(&lines, |slot| sink.is_used(slot), &["node".to_owned()], &mut metadata);
     metadata.annotations.origin_ns = origin;
     metadata.annotations.record("import", &serde_json::json!({"format": "hpctoolkit"}));
-    sink.drain(&mut writer, origin.unwrap_or(0), 1e9, &ids)?;
+    sink.drain(&mut writer, origin.unwrap_or(0), 1_000_000_000, &ids)?;
     Ok(report.and(writer.finish(metadata)?))
 }

@@ -47,6 +47,11 @@ impl<'a> Raw<'a> {
         str::from_utf8(self.bare()).ok()?.parse().ok()
     }
 
+    /// A whole number, also if it is spelled `3.0`.
+    pub fn whole<T: TryFrom<i64>>(self) -> Option<T> {
+        scaled(self.bare(), 0)?.try_into().ok()
+    }
+
     /// Hands over each key and value of an object that was scanned before. Anything else has none.
     #[inline]
     pub fn members(self, mut take: impl FnMut(Raw<'a>, Raw<'a>)) {

@@ -24,6 +24,17 @@ pub fn key_tick(key: u64) -> i64 {
     (key ^ 1 << 63) as i64
 }
 
+/// Ticks as seconds. Where an f64 cannot hold the count, the whole seconds are taken off first.
+#[inline]
+pub fn seconds(ticks: i64, per_second: u64) -> f64 {
+    match i64::try_from(per_second) {
+        Ok(rate) if ticks.unsigned_abs() > 1 << 53 => {
+            (ticks / rate) as f64 + (ticks % rate) as f64 / rate as f64
+        }
+        _ => ticks as f64 / per_second as f64,
+    }
+}
+
 /// The category, two slots, the topology and whether the first vertex is the later one.
 const HEAD: usize = 14;
 
@@ -81,11 +92,11 @@ impl Sink {
         self,
         writer: &mut Writer,
         origin: i64,
-        per_second: f64,
+        per_second: u64,
         ids: &[i32],
     ) -> Result<()> {
         let mut builder = Builder::default();
-        let seconds = |key: u64| key_tick(key).saturating_sub(origin) as f64 / per_second;
+        let seconds = |key: u64| seconds(key_tick(key).saturating_sub(origin), per_second);
         self.sorter.finish()?.for_each(|key, bytes| {
             let (head, info) = bytes.split_at(HEAD);
             let (category, start, end) = (Ne::read_i32(head), seconds(!key[1]), seconds(key[0]));

@@ -142,7 +142,7 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
     let on_own_clock = u128::from(clock.start) * 1_000_000_000 / u128::from(clock.per_second);
     metadata.annotations.origin_ns = clock.date.or(on_own_clock.try_into().ok());
     metadata.annotations.record("import", &serde_json::json!({"format": "otf2"}));
-    sink.drain(&mut writer, 0, clock.per_second as f64, &ids)?;
+    sink.drain(&mut writer, 0, clock.per_second, &ids)?;
     Ok(report.and(writer.finish(metadata)?))
 }
 

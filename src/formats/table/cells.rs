@@ -7,6 +7,7 @@ use jiff::tz::Offset;
 
 use super::columns::Unit;
 use crate::formats::import::json::scaled;
+use crate::formats::import::sink::seconds;
 
 /// The character between the whole part of a number and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
@@ -70,6 +71,34 @@ fn split_date(cell: &str) -> Option<([i16; 3], char, &str)> {
     ))
 }
 
+/// A date such as `14-Mar-2024 09:00` or `March 14, 2024` with its year first and no name in it.
+fn without_month_name(cell: &str) -> Option<String> {
+    const MONTHS: [&str; 12] = [
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+    ];
+    let lower = cell
+        .contains(char::is_alphabetic)
+        .then(|| cell.to_lowercase().replacen(", ", " ", 2).replacen(". ", " ", 2))?;
+    let mut parts = lower.splitn(4, [' ', '-']);
+    let (a, b, year) = (parts.next()?, parts.next()?, parts.next()?.parse::<u16>().ok()?);
+    let month =
+        |name: &str| MONTHS.iter().position(|month| name.len() >= 3 && month.starts_with(name));
+    let (month, day) = month(a).map(|month| (month, b)).or_else(|| Some((month(b)?, a)))?;
+    let year = if year < 100 { 2000 + year } else { year };
+    Some(format!("{year}-{}-{day} {}", month + 1, parts.next().unwrap_or_default()))
+}
+
 impl Style {
     /// Settles what this cell leaves no doubt about.
     pub fn learn(&mut self, cell: &str) {
@@ -130,8 +159,9 @@ impl Style {
         if let Some(seconds) = cell.parse::<f64>().ok().filter(|x| is_float && x.is_finite()) {
             return Ok(Moment { seconds, nanoseconds: scaled(cell.as_bytes(), 9) });
         }
-        let whole = |n: i64| Moment { seconds: n as f64 / 1e9, nanoseconds: Some(n) };
-        if let Some((numbers, mark, rest)) = split_date(cell) {
+        let whole = |n: i64| Moment { seconds: seconds(n, 1_000_000_000), nanoseconds: Some(n) };
+        let plain = without_month_name(cell);
+        if let Some((numbers, mark, rest)) = split_date(plain.as_deref().unwrap_or(cell)) {
             return self.date(numbers, mark, rest).map(whole);
         }
         if cell.contains(':') {
@@ -224,6 +254,8 @@ mod tests {
             "2024-03-01T13:30:00+01:30",
             "2024/03/01 12:00:00 PM",
             "1.3.2024 12:00:00",
+            "01-Mar-24 12:00",
+            "March 1, 2024 12:00 pm",
         ] {
             assert_eq!(read(&[spelled]), noon, "{spelled}");
         }

@@ -63,6 +63,7 @@ pub enum Unit {
     S,
     Min,
     H,
+    D,
 }
 
 impl Unit {
@@ -74,13 +75,14 @@ impl Unit {
             "s" | "sec" | "seconds" => Self::S,
             "min" => Self::Min,
             "h" => Self::H,
+            "d" | "days" => Self::D,
             _ => return None,
         })
     }
 
     /// Its nanoseconds, as a power of ten and a factor.
     pub fn size(self) -> (i32, i64) {
-        [(0, 1), (3, 1), (6, 1), (9, 1), (9, 60), (9, 3600)][self as usize]
+        [(0, 1), (3, 1), (6, 1), (9, 1), (10, 6), (11, 36), (11, 864)][self as usize]
     }
 }
 
@@ -89,7 +91,7 @@ impl Unit {
 pub struct Wanted(ByRole<Option<String>>);
 
 impl Wanted {
-    /// Reads `ROLE=COLUMN` pairs.
+    /// Reads `ROLE=COLUMN` pairs. `ROLE=` gives the role to no column.
     pub fn parse(pairs: &[String]) -> Result<Self> {
         let mut wanted = Self::default();
         for pair in pairs {
@@ -121,7 +123,9 @@ impl Wanted {
         let mut places = ByRole::default();
         let bare: Vec<String> = headings.iter().map(|heading| split_unit(heading).0).collect();
         for (place, column) in places.iter_mut().zip(&self.0) {
-            let Some(column) = column else { continue };
+            let Some(column) = column.as_ref().filter(|column| !column.is_empty()) else {
+                continue;
+            };
             let named = (headings.iter().position(|heading| heading == column))
                 .or_else(|| headings.iter().position(|heading| plain(heading) == plain(column)))
                 .or_else(|| bare.iter().position(|heading| *heading == plain(column)));

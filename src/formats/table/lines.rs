@@ -59,7 +59,7 @@ impl Lines {
         if known.is_none() && !rank.is_empty() {
             *known = Some(match rank.rsplit_once(':') {
                 Some((label, number)) => (Some(label.to_owned()), whole(number)?),
-                None => (None, whole(rank)?),
+                None => (None, whole(rank.trim())?),
             });
         }
         Some(id)

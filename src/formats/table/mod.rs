@@ -31,6 +31,8 @@ use rows::{HEAD_BYTES, Layout, Row, at_row, decode};
 
 /// From this many seconds on, the times of somebody else's table count from its earliest.
 const FAR_FROM_ZERO: f64 = 1e6;
+/// The numbers by which a spreadsheet knows the years 2000 to 2049.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;
 const TIMES: [Role; 3] = [Role::Start, Role::End, Role::Duration];
 
 /// How to read a table.
@@ -114,15 +116,28 @@ impl Table {
         self.layout.read(&self.source, self.start, take)
     }
 
-    /// Reads until the times have shown how they are written.
+    /// Reads until the times have shown how they are written. Failing that, other numbers may.
     fn learn_style(&mut self) -> Result<()> {
-        let (mut style, mut has_comma) = (self.style, false);
+        let (mut style, mut others, mut has_comma) = (self.style, Style::default(), false);
         self.rows(|row| {
             let cells = TIMES.map(|role| self.cell(row, role));
             cells.iter().for_each(|cell| style.learn(cell));
             has_comma |= cells.iter().any(|cell| cell.contains(','));
-            Ok(style.decimal.is_none() && style.dates.is_none())
+            let is_number = |cell: &Cow<'_, str>| {
+                !cell.contains(char::is_alphabetic) && self.layout.delimiter.is_some()
+            };
+            let is_early = row.at < HEAD_BYTES as u64;
+            row.others
+                .iter()
+                .filter(|_| is_early)
+                .map(|(_, cell)| decode(cell.0))
+                .filter(is_number)
+                .for_each(|cell| others.learn(cell.trim()));
+            Ok(style.decimal.is_none()
+                || cells.iter().any(|cell| !cell.is_empty() && style.time(cell, Unit::S).is_err()))
         })?;
+        style.decimal =
+            style.decimal.or(others.decimal.filter(|_| self.layout.delimiter != Some(b',')));
         // Only where semicolons part the cells is a lone point likely to stand between thousands.
         let is_european = self.layout.delimiter == Some(b';');
         let likely = (is_european == has_comma).then_some(if has_comma {
@@ -281,8 +296,10 @@ impl Table {
         let line =
             if self.layout.has(Role::Line) { self.cell(row, Role::Line) } else { rank.clone() };
         let bad_rank = || self.bad(row, Role::Rank, "expected a number, or SOURCE:NUMBER");
-        let (first, end_line) =
-            (lines.id(&line, &rank).ok_or_else(bad_rank)?, self.cell(row, Role::EndLine));
+        let (first, end_line) = (
+            lines.id(line.trim(), rank.trim_end()).ok_or_else(bad_rank)?,
+            self.cell(row, Role::EndLine),
+        );
         if lines.len() > MOST_LINES {
             return Err(self.bad(
                 row,
@@ -313,6 +330,10 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     let (mut composites, mut builder) =
         (Composites::new(options.like.as_ref(), &resources), Builder::default());
     let (mut done, mut backward, mut endless) = (0, 0, 0);
+    let mut may_be_days = !table.is_printed
+        && options.unit.is_none()
+        && table.units[0] == Unit::S
+        && table.origin.is_none();
     writer.expect_any_order();
     resources.progress.expect(table.source.len());
     table.rows(|row| {
@@ -330,6 +351,7 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
         );
         let ends = [Vertex::new(start, first), Vertex::new(end.unwrap_or(start), last)];
         backward += u64::from(topology == Topology::State && ends[1].time < start);
+        may_be_days &= ends.iter().all(|end| SPREADSHEET_DAYS.contains(&end.time));
         let category = table.category(row, topology, &mut categories)?;
         let drawable = match topology {
             Topology::Event if ends[0] == ends[1] => {
@@ -357,6 +379,9 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     if options.like.is_none() {
         lines.describe(&mut metadata);
         metadata.annotations.origin_ns = table.origin;
+    }
+    if may_be_days && done > 0 {
+        report.say("time-unit", "the times were taken as seconds: if they are a spreadsheet's dates, give --time-unit d");
     }
     report.tally("endless-rows", endless, "row", "without an end: kept as instants");
     report.tally(
