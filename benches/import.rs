@@ -61,7 +61,7 @@ fn write_events(bench: &Bench, bytes: u64) {
         r#"{{"traceEvents":[{{"ph":"M","name":"process_name","pid":1,"args":{{"name":"python3"}}}}"#
     )
     .unwrap();
-    for n in 0..bytes / 750 {
+    for n in 0..bytes / 665 {
         let (ts, tid, op) = (4_203_669_603_018 + n * 10, 10 + n % 8, n % 50);
         write!(
             out,

@@ -61,7 +61,8 @@ impl<'a> Event<'a> {
 
     /// The id that ties it to other events, and the process if the id holds only there.
     pub fn identity(&self, is_global: bool) -> [&'a [u8]; 2] {
-        match (self.id2.member("global"), self.id2.member("local")) {
+        let member = |key| if self.id2.is_missing() { self.id2 } else { self.id2.member(key) };
+        match (member("global"), member("local")) {
             (global, _) if !global.is_missing() => [global.bare(), b""],
             (_, local) if !local.is_missing() => [local.bare(), self.pid.bare()],
             _ => [self.id.bare(), if is_global { b"" } else { self.pid.bare() }],

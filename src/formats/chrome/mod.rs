@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::import::categories::Categories;
 use super::import::json::{Raw, Scanner, scaled};
-use super::import::sink::Sink;
+use super::import::sink::{Outlet, Sink};
 use super::import::{lines, unicode};
 use crate::slog2::writer::Writer;
 use crate::trace::category::Topology;
@@ -142,7 +142,7 @@ pub fn import(source: Source, mut writer: Writer, salvage: bool) -> Result<Repor
     metadata.annotations.partial |= is_cut;
     categories.finish(&mut metadata, &mut report);
     metadata.annotations.record("import", &serde_json::json!({"format": "chrome"}));
-    sink.drain(&mut writer, origin, 1_000_000_000, &ids)?;
+    sink.drain(Outlet::new(&mut writer, origin, 1_000_000_000, &ids))?;
     Ok(report.and(writer.finish(metadata)?))
 }
 
@@ -341,8 +341,10 @@ impl Importer {
             b'B' | b'E' => Link { chain: slot.into(), ..link }.push_to(links)?,
             b's' | b't' | b'f' => {
                 let [id, pid] = event.identity(true);
-                return Link { chain: hash(b's', [id, pid, event.cat.bare(), &name]), ..link }
-                    .push_to(links);
+                // Flows that are numbered in order stay in order, which spares the sort and the cache.
+                let (number, id) = Raw(id).parse::<u32>().map_or((0, id), |number| (number, &[]));
+                let chain = hash(b's', [id, pid, event.cat.bare(), &name]) ^ u64::from(number);
+                return Link { chain, ..link }.push_to(links);
             }
             _ => {
                 // The old kind of asynchronous event does not nest, and its name is part of its id.

@@ -13,7 +13,7 @@ use memchr::memmem;
 
 use super::import::categories::Categories;
 use super::import::lines::{self, Line};
-use super::import::sink::Sink;
+use super::import::sink::{Outlet, Sink};
 use crate::slog2::writer::Writer;
 use crate::trace::category::Topology;
 use crate::trace::error::{Error, Result};
@@ -213,6 +213,6 @@ pub fn import(file: &Source, mut writer: Writer) -> Result<Report> {
         lines::describe(&lines, |slot| sink.is_used(slot), &["node".to_owned()], &mut metadata);
     metadata.annotations.origin_ns = origin;
     metadata.annotations.record("import", &serde_json::json!({"format": "hpctoolkit"}));
-    sink.drain(&mut writer, origin.unwrap_or(0), 1_000_000_000, &ids)?;
+    sink.drain(Outlet::new(&mut writer, origin.unwrap_or(0), 1_000_000_000, &ids))?;
     Ok(report.and(writer.finish(metadata)?))
 }

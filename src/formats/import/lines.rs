@@ -29,13 +29,24 @@ pub fn describe(
 ) -> Vec<i32> {
     let mut slots: Vec<usize> = (0..lines.len()).filter(|&slot| is_used(slot)).collect();
     slots.sort_by_key(|&slot| (lines[slot].is_counter, lines[slot].rank, lines[slot].order));
+    let mut ids = vec![0; lines.len()];
+    (0..).zip(&slots).for_each(|(id, &slot)| ids[slot] = id);
+    write_maps((0..).zip(slots.iter().map(|&slot| &lines[slot])), levels, metadata);
+    ids
+}
+
+/// Writes the maps and names of lines that have their ids. Threads are numbered in the order given.
+pub fn write_maps<'a>(
+    lines: impl Iterator<Item = (i32, &'a Line)>,
+    levels: &[String],
+    metadata: &mut Metadata,
+) {
     let own = [WORLD_RANK, "thread"];
     let columns: Vec<&str> = levels.iter().map(String::as_str).chain(own).collect();
     let mut by_rank = LineMap::new("Process-Thread View", &own);
     let mut by_system = LineMap::new("System Tree", &columns);
-    let (mut ids, mut threads) = (vec![0; lines.len()], BTreeMap::<i32, i32>::new());
-    for (id, slot) in (0..).zip(slots) {
-        let line = &lines[slot];
+    let mut threads = BTreeMap::<i32, i32>::new();
+    for (id, line) in lines {
         let thread = *threads.entry(line.rank).and_modify(|last| *last += 1).or_default();
         let mut path = line.system.clone();
         path.resize(levels.len(), 0);
@@ -45,13 +56,11 @@ pub fn describe(
         let name = Some(line.name.clone()).filter(|name| !name.is_empty());
         let notes = LineNotes { name, host: line.host.clone(), ..LineNotes::default() };
         metadata.annotations.lines.insert(id, notes);
-        ids[slot] = id;
     }
     let identity = LineMap::identity(by_rank.paths.keys().copied());
     metadata.line_maps = vec![by_rank];
     metadata.line_maps.extend((!levels.is_empty()).then_some(by_system));
     metadata.line_maps.push(identity);
-    ids
 }
 
 /// `outer / inner`, or the one that is not empty.

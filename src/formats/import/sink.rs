@@ -3,6 +3,7 @@
 use byteorder::{ByteOrder, NativeEndian as Ne};
 
 use crate::slog2::writer::Writer;
+use crate::trace::batch::Key;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
 use crate::trace::error::Result;
@@ -87,28 +88,51 @@ impl Sink {
         self.used.get(slot) == Some(&true)
     }
 
-    /// Writes everything, with `origin` as time 0 and `ids` as the line of each slot.
-    pub fn drain(
-        self,
-        writer: &mut Writer,
-        origin: i64,
-        per_second: u64,
-        ids: &[i32],
-    ) -> Result<()> {
-        let mut builder = Builder::default();
-        let seconds = |key: u64| seconds(key_tick(key).saturating_sub(origin), per_second);
-        self.sorter.finish()?.for_each(|key, bytes| {
-            let (head, info) = bytes.split_at(HEAD);
-            let (category, start, end) = (Ne::read_i32(head), seconds(!key[1]), seconds(key[0]));
-            let (first, last) = if head[13] == 0 { (start, end) } else { (end, start) };
-            let from = Vertex::new(first, ids[Ne::read_u32(&head[4..]) as usize]);
-            let to = Vertex::new(last, ids[Ne::read_u32(&head[8..]) as usize]);
-            let builder = builder.opened(!key[2]);
-            writer.push(match head[12] {
-                0 => builder.event(category, from, info)?,
-                1 => builder.primitive(Topology::State, category, info, [from, to])?,
-                _ => builder.arrow(category, from, to, info)?,
-            })
+    /// Takes the promise that nothing later ends before `time`, and may write what does.
+    #[inline]
+    pub fn settle(&mut self, time: i64, outlet: &mut Outlet<'_>) -> Result<()> {
+        self.sorter.release(tick_key(time), |key, bytes| outlet.write(key, bytes))
+    }
+
+    /// Writes all that is left.
+    pub fn drain(self, mut outlet: Outlet<'_>) -> Result<()> {
+        self.sorter.finish()?.for_each(|key, bytes| outlet.write(key, bytes))
+    }
+}
+
+/// The way from ticks and slots to a writer's seconds and lines.
+pub struct Outlet<'a> {
+    writer: &'a mut Writer,
+    builder: Builder,
+    origin: i64,
+    per_second: u64,
+    ids: &'a [i32],
+}
+
+impl<'a> Outlet<'a> {
+    /// `origin` becomes time 0. `ids` has the line of each slot, and a slot past its end is its own.
+    pub fn new(writer: &'a mut Writer, origin: i64, per_second: u64, ids: &'a [i32]) -> Self {
+        Self { writer, builder: Builder::default(), origin, per_second, ids }
+    }
+
+    #[inline]
+    fn write(&mut self, key: Key, bytes: &[u8]) -> Result<()> {
+        let (head, info) = bytes.split_at(HEAD);
+        let time = |key: u64| seconds(key_tick(key).saturating_sub(self.origin), self.per_second);
+        let line = |slot: u32| self.ids.get(slot as usize).copied().unwrap_or(slot as i32);
+        let (category, start, end) = (Ne::read_i32(head), time(!key[1]), time(key[0]));
+        let (first, last) = if head[13] == 0 { (start, end) } else { (end, start) };
+        let from = Vertex::new(first, line(Ne::read_u32(&head[4..])));
+        let to = Vertex::new(last, line(Ne::read_u32(&head[8..])));
+        let builder = self.builder.opened(!key[2]);
+        self.writer.push(match head[12] {
+            0 => builder.event(category, from, info)?,
+            shape => builder.primitive(
+                if shape == 1 { Topology::State } else { Topology::Arrow },
+                category,
+                info,
+                [from, to],
+            )?,
         })
     }
 }

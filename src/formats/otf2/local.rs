@@ -15,7 +15,9 @@ pub enum Table {
 
 #[derive(Default)]
 pub struct Local {
-    ids: HashMap<(u8, u32), u32>,
+    /// By table, the global id of each id from 0.
+    dense: [Vec<u32>; Table::Context as usize + 1],
+    sparse: HashMap<(u8, u32), u32>,
     /// (time, what to add to it), in order of time.
     offsets: Vec<(u64, i64)>,
     /// The pair of offsets in use.
@@ -28,9 +30,11 @@ impl Local {
             5 => {
                 let (table, count, is_sparse) = (f.byte()?, f.number()?, f.byte()? == 1);
                 let wanted = [Table::Region, Table::Metric, Table::Communicator, Table::Context];
-                for place in (0..count).take_while(|_| wanted.iter().any(|&t| t as u8 == table)) {
-                    let own = if is_sparse { f.id()? } else { place as u32 };
-                    self.ids.insert((table, own), f.id()?);
+                for _ in (0..count).take_while(|_| wanted.iter().any(|&t| t as u8 == table)) {
+                    match is_sparse {
+                        true => _ = self.sparse.insert((table, f.id()?), f.id()?),
+                        false => self.dense[usize::from(table)].push(f.id()?),
+                    }
                 }
             }
             6 => {
@@ -45,7 +49,11 @@ impl Local {
 
     #[inline]
     pub fn global(&self, table: Table, id: u32) -> u32 {
-        self.ids.get(&(table as u8, id)).copied().unwrap_or(id)
+        self.dense[table as usize]
+            .get(id as usize)
+            .or_else(|| self.sparse.get(&(table as u8, id)))
+            .copied()
+            .unwrap_or(id)
     }
 
     /// A time on the global clock. Offsets are interpolated, and extrapolated at both ends. As in

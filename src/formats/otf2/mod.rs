@@ -9,22 +9,25 @@ mod messages;
 mod places;
 mod records;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::path::PathBuf;
 
 use super::import::categories::Categories;
 use super::import::lines;
-use super::import::sink::Sink;
+use super::import::sink::{Outlet, Sink};
 use crate::slog2::writer::Writer;
 use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
+use crate::trace::resources::Resources;
 use crate::trace::source::Source;
 use definitions::{Clock, Definitions};
 use events::Replay;
 use local::Local;
 use messages::Messages;
 use places::Places;
-use records::{Bytes, MALFORMED};
+use records::{Bytes, Cursor};
 
 /// The number of the paradigm.
 const MPI: u8 = 4;
@@ -41,7 +44,7 @@ struct Trace<'d> {
     categories: Categories,
     sink: Sink,
     messages: Messages,
-    opened: u64,
+
     /// The latest time of any event.
     last: i64,
     /// By the kind of record.
@@ -91,19 +94,18 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
     if !global.is_file() {
         return Err(alone());
     }
-    let (global, mut all) = (records::open(&global)?, Definitions::default());
-    records::read(&global, definition_chunk, false, |kind, f| all.add(kind, f).ok_or(MALFORMED))?;
-    let no_clock =
-        || Error::damaged(global.name(), global.len(), "the definitions end without a clock");
-    let resources = writer.resources().clone();
-    let mut trace = Trace {
+    let mut all = Definitions::default();
+    let end = records::definitions(global, definition_chunk, |kind, f| all.add(kind, f))?;
+    let clock = all.clock.ok_or_else(|| end.damaged("the definitions end without a clock"))?;
+    let (archive, resources) =
+        (Archive { folder, event_chunk, definition_chunk }, writer.resources().clone());
+    let start = |sorts| Trace {
         all: &all,
-        clock: all.clock.ok_or_else(no_clock)?,
+        clock,
         places: Places::new(&all),
         categories: Categories::new(anchor.name()),
         sink: Sink::new(&resources),
-        messages: Messages::new(&resources),
-        opened: 0,
+        messages: Messages::new(&resources, sorts),
         last: i64::MIN,
         skipped: [0; 256],
         undefined_regions: BTreeSet::new(),
@@ -112,38 +114,88 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
         never_left: 0,
         unknown_peers: 0,
     };
-    let file = |id: u64, extension: &str| folder.join(format!("{id}.{extension}"));
-    let size = |id: &u64| file(*id, "evt").metadata().map_or(0, |about| about.len());
-    resources.progress.expect(all.locations.keys().map(size).sum());
-    let mut counters = Vec::new();
-    for (slot, (&id, location)) in (0..).zip(&all.locations) {
-        let (own, events, mut local) = (file(id, "def"), file(id, "evt"), Local::default());
-        if location.events == 0 && !events.exists() {
-            continue;
-        }
-        if own.exists() {
-            let take = |kind, f: Bytes<'_>| local.add(kind, f).ok_or(MALFORMED);
-            records::read(&records::open(&own)?, definition_chunk, false, take)?;
-        }
-        let (events, mut replay) = (records::open(&events)?, Replay::new(&mut trace, local, slot));
-        records::read(&events, event_chunk, true, |kind, f| replay.event(kind, f))?;
-        counters.extend(replay.finish()?);
-        resources.progress.advance(events.len());
+    let mut trace = start(false);
+    archive.replay(
+        &mut trace,
+        Some(Outlet::new(&mut writer, 0, clock.per_second, &[])),
+        &resources,
+    )?;
+    if trace.messages.needs_sort {
+        writer.restart()?;
+        trace = start(true);
+        archive.replay(&mut trace, None, &resources)?;
     }
-    let last = trace.last;
-    counters.iter().try_for_each(|series| series.close(&mut trace, last))?;
 
     let (mut metadata, mut report) = (Metadata::default(), trace.report());
-    let Trace { clock, places, mut categories, mut sink, messages, .. } = trace;
-    messages.finish(&mut categories, &mut sink, &mut report)?;
+    let Trace { places, categories, mut sink, messages, .. } = trace;
+    messages.finish(&mut sink, &mut report)?;
     categories.finish(&mut metadata, &mut report);
-    let ids =
-        lines::describe(&places.lines, |slot| sink.is_used(slot), &places.levels, &mut metadata);
+    let used = (0..).zip(&places.lines).filter(|&(id, _)| sink.is_used(id as usize));
+    lines::write_maps(used, &places.levels, &mut metadata);
     let on_own_clock = u128::from(clock.start) * 1_000_000_000 / u128::from(clock.per_second);
     metadata.annotations.origin_ns = clock.date.or(on_own_clock.try_into().ok());
     metadata.annotations.record("import", &serde_json::json!({"format": "otf2"}));
-    sink.drain(&mut writer, 0, clock.per_second, &ids)?;
+    sink.drain(Outlet::new(&mut writer, 0, clock.per_second, &[]))?;
     Ok(report.and(writer.finish(metadata)?))
+}
+
+/// The folder with the files of each location.
+struct Archive {
+    folder: PathBuf,
+    event_chunk: usize,
+    definition_chunk: usize,
+}
+
+impl Archive {
+    /// Reads all locations side by side, always the one that is furthest behind, so that drawables come
+    /// nearly in order and can leave through `outlet` at once. It stops if the messages need the sort.
+    fn replay(
+        &self,
+        trace: &mut Trace<'_>,
+        mut outlet: Option<Outlet<'_>>,
+        resources: &Resources,
+    ) -> Result<()> {
+        let count = trace.places.locations.len().max(1);
+        let (piece, turn) = (
+            (resources.memory / 16 / count).clamp(1 << 10, 1 << 16),
+            (16_384 / count).clamp(16, 1024),
+        );
+        let (mut readers, mut behind, mut counters) = (Vec::new(), BinaryHeap::new(), Vec::new());
+        for (slot, (id, line)) in (0..).zip(trace.places.locations.iter().zip(&trace.places.lines))
+        {
+            let [own, events] =
+                ["def", "evt"].map(|extension| self.folder.join(format!("{id}.{extension}")));
+            if trace.all.locations[id].events == 0 && !events.exists() {
+                continue;
+            }
+            let mut local = Local::default();
+            if own.exists() {
+                records::definitions(own, self.definition_chunk, |kind, f| local.add(kind, f))?;
+            }
+            let cursor = Cursor::new(events, self.event_chunk, true, piece)?;
+            resources.progress.expect(cursor.size);
+            behind.push(Reverse((i64::MIN, readers.len())));
+            readers.push((cursor, Replay::new(local, slot, line.rank)));
+        }
+        while let Some(Reverse((time, number))) =
+            behind.pop().filter(|_| !trace.messages.needs_sort)
+        {
+            if let Some(outlet) = &mut outlet {
+                trace.sink.settle(time, outlet)?;
+            }
+            let (cursor, replay) = &mut readers[number];
+            let before = cursor.position();
+            if cursor.read(turn, |kind, f| replay.event(trace, kind, f))? {
+                behind.push(Reverse((replay.time, number)));
+                resources.progress.advance(cursor.position() - before);
+            } else {
+                counters.extend(std::mem::take(replay).finish(trace)?);
+                resources.progress.advance(cursor.size - before);
+            }
+        }
+        let last = trace.last;
+        counters.iter().try_for_each(|series| series.close(trace, last))
+    }
 }
 
 impl Trace<'_> {

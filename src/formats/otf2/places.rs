@@ -9,8 +9,10 @@ use crate::formats::import::lines::{Line, joined};
 const MOST_LEVELS: usize = 16;
 
 pub struct Places {
-    /// One for each location, in the order of their ids.
+    /// By line id: the locations rank by rank, and then the counters.
     pub lines: Vec<Line>,
+    /// The location of each of the first lines.
+    pub locations: Vec<u64>,
     /// The class of each level of the system tree.
     pub levels: Vec<String>,
     pub ranks: HashMap<u64, i32>,
@@ -51,14 +53,22 @@ impl Places {
                 // The prefix keeps a class from taking the name of a reserved column.
                 levels.push(format!("{}:{}", levels.len(), all.string(node.class)));
             }
-            lines.push(Line {
-                rank: *ranks.entry(id).or_insert(of_process[&process(location.group)]),
-                name: joined(group.map_or("", |g| all.string(g.name)), all.string(location.name)),
-                host,
-                system: path.iter().map(|&(id, _)| id as i32).collect(),
-                ..Line::default()
-            });
+            lines.push((
+                id,
+                Line {
+                    rank: *ranks.entry(id).or_insert(of_process[&process(location.group)]),
+                    name: joined(
+                        group.map_or("", |g| all.string(g.name)),
+                        all.string(location.name),
+                    ),
+                    host,
+                    system: path.iter().map(|&(id, _)| id as i32).collect(),
+                    ..Line::default()
+                },
+            ));
         }
-        Self { lines, levels, ranks }
+        lines.sort_by_key(|(_, line)| line.rank);
+        let (locations, lines) = lines.into_iter().unzip();
+        Self { lines, locations, levels, ranks }
     }
 }

@@ -1,10 +1,10 @@
 //! OTF2's files as records, and records as numbers.
 
 use std::fs::File;
-use std::path::Path;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 use crate::trace::error::{Error, InFile, Result};
-use crate::trace::source::Source;
 
 const END_OF_CHUNK: u8 = 0;
 const END_OF_BUFFER: u8 = 1;
@@ -104,46 +104,113 @@ impl From<Error> for Stop {
 
 pub const MALFORMED: Stop = Stop::Bad("a record is malformed");
 
-pub fn open(path: &Path) -> Result<Source> {
-    let name = path.display().to_string();
-    Source::new(&name, File::open(path).in_file(&name)?)
+/// A place in a file of records. It holds no descriptor, since a trace may have many thousand files.
+pub struct Cursor {
+    path: PathBuf,
+    pub size: u64,
+    chunk_size: u64,
+    is_event: bool,
+    /// How many bytes to read at a time.
+    piece: usize,
+    /// A stretch of one chunk, where it is in the file, and the next record in it.
+    window: Vec<u8>,
+    base: u64,
+    at: usize,
+    big_endian: bool,
 }
 
-/// Hands the kind and the fields of each record of a file to `take`.
-#[inline]
-pub fn read(
-    source: &Source,
-    chunk_size: usize,
-    is_event: bool,
-    mut take: impl FnMut(u8, Bytes<'_>) -> Result<(), Stop>,
-) -> Result<()> {
-    let mut buffer = vec![0; source.len().min(chunk_size as u64) as usize];
-    for start in (0..source.len()).step_by(chunk_size) {
-        let chunk = &mut buffer[..(source.len() - start).min(chunk_size as u64) as usize];
-        source.read_at(start, chunk)?;
-        let damaged = |left: usize, what| {
-            Error::damaged(source.name(), start + (chunk.len() - left) as u64, what)
-        };
-        let mut bytes = Bytes::after_mark(chunk)
-            .and_then(|mut bytes| bytes.take(CHUNK_HEAD - 2).map(|_| bytes))
-            .ok_or_else(|| damaged(chunk.len(), "a chunk has no header"))?;
-        loop {
-            let left = bytes.rest.len();
+impl Cursor {
+    pub fn new(path: PathBuf, chunk_size: usize, is_event: bool, piece: usize) -> Result<Self> {
+        let size = path.metadata().in_file(&path.display().to_string())?.len();
+        let (chunk_size, window) = (chunk_size as u64, Vec::new());
+        Ok(Self {
+            path,
+            size,
+            chunk_size,
+            is_event,
+            piece,
+            window,
+            base: 0,
+            at: 0,
+            big_endian: false,
+        })
+    }
+
+    pub fn position(&self) -> u64 {
+        self.base + self.at as u64
+    }
+
+    pub fn damaged(&self, what: &str) -> Error {
+        Error::damaged(&self.path.display().to_string(), self.position().min(self.size), what)
+    }
+
+    /// Moves the window to `start`, and makes it longer than `old` if the chunk has more.
+    #[cold]
+    fn load(&mut self, start: u64, old: usize) -> Result<()> {
+        (self.base, self.at) = (start, 0);
+        let chunk_end = self.size.min((start / self.chunk_size + 1) * self.chunk_size);
+        let size = chunk_end.saturating_sub(start).min(self.piece.max(2 * old) as u64) as usize;
+        if size <= old {
+            return Err(self.damaged(if old == 0 {
+                "the end mark is missing"
+            } else {
+                "a record runs past the end"
+            }));
+        }
+        self.window.resize(size, 0);
+        let read =
+            File::open(&self.path).and_then(|file| file.read_exact_at(&mut self.window, start));
+        read.in_file(&self.path.display().to_string())?;
+        if start.is_multiple_of(self.chunk_size) {
+            let head = self.window.get(..CHUNK_HEAD).and_then(Bytes::after_mark);
+            self.big_endian = head.ok_or_else(|| self.damaged("a chunk has no header"))?.big_endian;
+            self.at = CHUNK_HEAD;
+        }
+        Ok(())
+    }
+
+    /// Hands the kind and the fields of up to `most` records to `take`. Returns whether there are more.
+    #[inline]
+    pub fn read(
+        &mut self,
+        mut most: usize,
+        mut take: impl FnMut(u8, Bytes<'_>) -> Result<(), Stop>,
+    ) -> Result<bool> {
+        while most > 0 {
+            let mut bytes = Bytes { rest: &self.window[self.at..], big_endian: self.big_endian };
             let kind = match bytes.byte() {
-                None | Some(END_OF_CHUNK) => break,
-                Some(END_OF_BUFFER | END_OF_FILE) => return Ok(()),
-                Some(kind) => kind,
+                Some(END_OF_BUFFER | END_OF_FILE) => return Ok(false),
+                Some(END_OF_CHUNK) => {
+                    self.load(self.position().next_multiple_of(self.chunk_size), 0)?;
+                    continue;
+                }
+                kind => kind,
             };
-            let fields =
-                bytes.fields(kind, is_event).ok_or(Stop::Bad("a record runs past the end"));
-            match fields.and_then(|fields| take(kind, fields)) {
-                Ok(()) => {}
-                Err(Stop::Bad(what)) => return Err(damaged(left, what)),
+            let Some((kind, fields)) =
+                kind.and_then(|kind| Some((kind, bytes.fields(kind, self.is_event)?)))
+            else {
+                self.load(self.position(), self.window.len() - self.at)?;
+                continue;
+            };
+            match take(kind, fields) {
+                Ok(()) => (self.at, most) = (self.window.len() - bytes.rest.len(), most - 1),
+                Err(Stop::Bad(what)) => return Err(self.damaged(what)),
                 Err(Stop::Failed(error)) => return Err(*error),
             }
         }
+        Ok(true)
     }
-    Err(Error::damaged(source.name(), source.len(), "the end mark is missing"))
+}
+
+/// Hands each record of a file of definitions to `add`. Returns the cursor at its end.
+pub fn definitions(
+    path: PathBuf,
+    chunk_size: usize,
+    mut add: impl FnMut(u8, Bytes<'_>) -> Option<()>,
+) -> Result<Cursor> {
+    let mut cursor = Cursor::new(path, chunk_size, false, 1 << 16)?;
+    cursor.read(usize::MAX, |kind, fields| add(kind, fields).ok_or(MALFORMED))?;
+    Ok(cursor)
 }
 
 #[cfg(test)]
