@@ -78,8 +78,10 @@ pub fn agrees_with_otf2_print(shell: &Shell, anchor: &str) -> usize {
             _ => _ = our_states.entry(row.line).or_default().insert((row.category, start, end)),
         }
     }
-    [&mut arrows, &mut our_arrows].map(|all| all.sort());
-    [&mut samples, &mut our_samples].map(|all| all.sort());
+    arrows.sort();
+    our_arrows.sort();
+    samples.sort();
+    our_samples.sort();
     assert!(
         BTreeSet::from_iter(states.values()) == BTreeSet::from_iter(our_states.values()),
         "the states of {anchor}"
@@ -175,14 +177,17 @@ fn two_ranks(shell: &Shell, big_endian: bool) {
     );
     sender.event(1030, 14, &[N(0), N(1), N(5), N(1 << 40)]);
     sender.event(1040, 22, &[]).event(1050, 23, &[Byte(1), N(0), N(0), N(8), N(0)]);
-    [(1060, 1.5f64), (1070, 2.0)]
-        .map(|(time, x)| _ = sender.event(time, 31, &[N(0), Byte(1), Byte(10), N(x.to_bits())]));
+    for (time, x) in [(1060, 1.5f64), (1070, 2.0)] {
+        sender.event(time, 31, &[N(0), Byte(1), Byte(10), N(x.to_bits())]);
+    }
     sender.event(1080, 11, &[Byte(1)]).event(1090, 67, &[N(0)]).save(&shell.path("two/run/7.evt"));
 
     // The receiver's region ids are swapped, and its clock is 500 behind.
     let mut local = Records::new(big_endian);
     local.define(5, &[Byte(3), N(2), Byte(0), N(1), N(0)]);
-    [0, 2000].map(|time| _ = local.define(6, &[Full(time), N(500), Full(0)]));
+    for time in [0, 2000] {
+        local.define(6, &[Full(time), N(500), Full(0)]);
+    }
     local.save(&shell.path("two/run/3.def"));
     let mut receiver = Records::new(big_endian);
     receiver.event(500, 12, &[N(1)]).event(501, 17, &[N(1)]).event(501, 17, &[N(2)]);
