@@ -129,7 +129,8 @@ impl Encoder {
 
 struct Worker {
     groups: Sender<Vec<Node>>,
-    returns: Receiver<Vec<Node>>,
+    /// Written nodes, and what they weighed when they were sent.
+    returns: Receiver<(Vec<Node>, usize)>,
     thread: JoinHandle<Result<Box<Encoder>>>,
 }
 
@@ -138,9 +139,10 @@ impl Worker {
         let ((groups, inbox), (outbox, returns)) = (channel::<Vec<Node>>(), channel());
         let thread = thread::spawn(move || {
             for mut group in inbox {
+                let bytes = group.iter().map(weight).sum();
                 group.iter_mut().try_for_each(|node| encoder.write(node))?;
                 // Nobody listens once the builder has given up.
-                let _ = outbox.send(group);
+                let _ = outbox.send((group, bytes));
             }
             Ok(encoder)
         });
@@ -227,7 +229,7 @@ impl Emitter {
     /// Takes back what is written, and waits until no more than `most` bytes are in flight.
     fn wait_until(&mut self, most: usize) -> Result<()> {
         while let Some(worker) = &self.worker {
-            let group = match worker.returns.try_recv() {
+            let (group, bytes) = match worker.returns.try_recv() {
                 Ok(group) => group,
                 Err(_) if self.in_flight <= most => break,
                 Err(_) => match worker.returns.recv() {
@@ -235,7 +237,7 @@ impl Emitter {
                     Err(_) => return self.stop_worker(),
                 },
             };
-            self.in_flight -= group.iter().map(weight).sum::<usize>();
+            self.in_flight -= bytes;
             self.spare.extend(group.into_iter().filter(|node| node.depth == 0));
         }
         Ok(())

@@ -85,6 +85,8 @@ fn nodes_larger_than_the_memory_give_the_same_bytes() {
         shell.ok(&format!("{tool} {input} -o roomy; {tool} {input} --memory 300K | cmp - roomy"));
     }
     shell.check("roomy");
+    // With tiny leaves nearly all is in higher nodes: megabytes pass between the threads.
+    shell.ok("clog2-to-slog2 log --leaf-size 1 -j 1 -o one; clog2-to-slog2 log --leaf-size 1 -j 2 | cmp - one");
 }
 
 #[test]
