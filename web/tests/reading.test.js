@@ -42,15 +42,18 @@ test("depth and colours change without a request", async () => {
 
 test("the depth view follows the row without a request, and the summary has the shares", async () => {
   await visit(viewer, { ...STILL, summary: true, stack: true });
-  const levels = async () => [await colorAt(page, 0.2, 0.78), await colorAt(page, 0.2, 0.81), await colorAt(page, 0.2, 0.835)];
+  // The summary takes 12% of the pane's height. Above its title, each of three levels takes 20 pixels.
+  const { height } = await page.locator(".area").first().boundingBox();
+  const above = (pixels) => colorAt(page, 0.2, 1 - pixels / (height - 30));
+  const [level, share] = [(n) => above(0.12 * height + 22 + 70 - 20 * n), (part) => above(0.12 * height * part)];
+  const levels = async () => [await level(1), await level(2), await level(3)];
   await withoutRequests(async () => {
     assert.deepEqual((await levels()).slice(0, 2), [GREY, PURPLE]);
     for (let n = 0; n < 5; n++) await page.keyboard.press("j").then(() => settled(page));
     assert.deepEqual(await levels(), [GREY, ORANGE, SEA_GREEN]);
     assert.deepEqual((await tipAt(page, 0.2, 0.95)).slice(1), ["MPI_Allreduce62.5%", "MPI_Sendrecv25.0%", "compute12.5%"]);
     // From the bottom, in the order of their self times in the whole run.
-    const shares = [await colorAt(page, 0.5, 0.993), await colorAt(page, 0.5, 0.95), await colorAt(page, 0.5, 0.885)];
-    assert.deepEqual(shares, [GREEN, PURPLE, SEA_GREEN]);
+    assert.deepEqual([await share(0.06), await share(0.45), await share(0.88)], [GREEN, PURPLE, SEA_GREEN]);
   });
 });
 
