@@ -5,7 +5,10 @@ use clap::Parser;
 use slog2_tools::cli::{self, Common, MissingFlag, Session, WriteFlags};
 use slog2_tools::{Pairing, Unfinished, convert};
 
-const EXAMPLES: &str = "Examples:
+const EXAMPLES: &str = "\
+Called as clog2TOslog2, it takes MPE's -o, -nc, -ls, -tc and -tcc, and writes beside the input.
+
+Examples:
   clog2-to-slog2 ring.clog2 -o ring.slog2
   clog2-to-slog2 pvfs2-server.clog2 --pair-by jid | slog2-print --summary
   clog2-to-slog2 killed/ -o crash.slog2

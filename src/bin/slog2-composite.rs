@@ -5,7 +5,10 @@ use clap::{ArgGroup, Parser};
 use slog2_tools::cli::{self, Common, MapFlag, MissingFlag, Session, WriteFlags};
 use slog2_tools::ops::{CompositeOptions, composite};
 
-const EXAMPLES: &str = "Examples:
+const EXAMPLES: &str = "\
+It also takes -c1 MAJOR, -c2 MINOR... and -idorder (the key is the first integer info value).
+
+Examples:
   slog2-composite pvfs2-server.clog2 --major Job --minor BMI,Trove,Flow --same jid -o jobs.slog2
   slog2-composite pvfs2-server.clog2 --by-info jid --unless -1 | slog2-print --time :5ms";
 

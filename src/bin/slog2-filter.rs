@@ -5,7 +5,10 @@ use clap::Parser;
 use slog2_tools::cli::{self, Common, SelectionFlags, Session, WriteFlags};
 use slog2_tools::ops::{FilterOptions, filter};
 
-const EXAMPLES: &str = "Examples:
+const EXAMPLES: &str = "\
+Called as slog2filter, it takes MPE's -o, -r, -nc, -ls, -tc and -tcc, and writes beside the input.
+
+Examples:
   slog2-filter halo.clog2 --time 0.8s:1.1s --ranks 5-7 --clip -o outlier.slog2
   slog2-filter halo.clog2 --exclude 'MPI_*' --where 'duration > 1ms' | slog2-print --summary";
 

@@ -8,7 +8,10 @@ use slog2_tools::cli::{self, Common, SelectionFlags, Session};
 use slog2_tools::unstable::{MpeFlags, PrintFormat, PrintOptions, PrintView, check, print};
 use slog2_tools::{Order, Reader};
 
-const EXAMPLES: &str = "Examples:
+const EXAMPLES: &str = "\
+Called as slog2print, it prints MPE's text and takes -c -d -y -s -a -is -ds -ie -de -ts -tf.
+
+Examples:
   slog2-print ring.slog2 --summary
   slog2-print ring.slog2 --ranks 0-1 --category 'MPI_*' --time 2ms:10ms
   slog2-print ring.slog2 --where 'msg_size >= 512' --format csv

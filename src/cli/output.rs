@@ -136,9 +136,16 @@ fn beside(path: &Path, permissions: Option<Permissions>) -> io::Result<(File, De
         Some(file) => (file, None),
         None => {
             // The crate's error would name the temporary file, which the user never heard of.
-            let made = temp_names()
-                .tempfile_in(folder_of(&path))
-                .map_err(|error| io::Error::from(error.kind()))?;
+            let made = temp_names().tempfile_in(folder_of(&path)).map_err(|error| {
+                io::Error::new(
+                    error.kind(),
+                    format!(
+                        "cannot make a file in the folder {} ({})",
+                        folder_of(&path).display(),
+                        error.kind()
+                    ),
+                )
+            })?;
             remove_on_signal(made.path());
             let (file, named) = made.into_parts();
             (file, Some(named))

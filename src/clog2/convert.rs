@@ -124,12 +124,17 @@ fn rank_by_rank(
             }
         })
         .collect();
+    let advice = if logs.len() == 1 {
+        " (to keep messages, name the run's folder, or give all its files to clog2-to-slog2)"
+    } else {
+        ""
+    };
     let missing = preamble.world_size as u64 - present().count() as u64;
     report.tally(
         "missing-ranks",
         missing,
         "rank",
-        &format!("of {} missing: {}", preamble.world_size, gaps.join(",")),
+        &format!("of {} missing: {}{advice}", preamble.world_size, gaps.join(",")),
     );
     let what = "without an end-of-log record, so the last buffer is lost and the last state shown is not where it stopped";
     report.tally(

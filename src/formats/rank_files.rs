@@ -23,6 +23,12 @@ pub fn gather(
     let (mut logs, mut short, mut parking) = (Vec::new(), Vec::new(), Parking::new(resources));
     for path in paths.iter().map(AsRef::as_ref) {
         let is_folder = path.is_dir();
+        if path.extension().is_some_and(|extension| extension == "slog2") && !path.exists() {
+            return Err(Error::Usage(format!(
+                "{}: no such input; if it is the output, put -o before it",
+                path.display()
+            )));
+        }
         for file in if is_folder { candidates(path)? } else { vec![path.to_owned()] } {
             if fs::metadata(&file).is_ok_and(|file| file.is_file() && file.len() < SHORTEST)
                 && !is_packed(&file)
@@ -34,7 +40,7 @@ pub fn gather(
             if kind != Kind::Clog2 {
                 return Err(Error::input(
                     source.name(),
-                    "this is no rank's CLOG2 file: convert it alone, or use slog2-merge",
+                    "this is no rank's CLOG2 file: the output goes after -o, and slog2-merge joins whole traces",
                 ));
             }
             parking.admit(&mut source)?;

@@ -98,10 +98,13 @@ pub fn arrows(reader: &Reader, mut writer: Writer, options: &ArrowOptions) -> Re
         reader.timelines(options.map.as_deref())?,
     );
     writer.expect_any_order();
-    let report = match given[0] {
+    let mut report = match given[0] {
         true => by_values(reader, &timelines, &mut writer, linker, options)?,
         false => in_sequence(reader, &timelines, &mut writer, linker)?,
     };
+    if reader.metadata().category(category).is_some_and(|old| old.totals.count > 0) {
+        report.say("existing-category", format!("the trace has `{name}` arrows already, and the new ones join them: --name keeps them apart"));
+    }
     Ok(report.and(writer.finish(metadata)?))
 }
 

@@ -1,6 +1,6 @@
 //! Building the tree from drawables in end order. docs/formats.md gives the rules and their reasons.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::hint::black_box;
 use std::mem;
@@ -53,6 +53,8 @@ pub struct Tree {
     /// Cells that are not in a preview yet, each with its node's depth.
     queued: Vec<(usize, Cell)>,
     members: Vec<Cell>,
+    /// The split composites met, which count once each.
+    wholes: BTreeSet<(i32, (i32, u64))>,
     resources: Resources,
     contents: Contents,
     emitter: Emitter,
@@ -76,6 +78,7 @@ impl Tree {
             nesting: Nesting::default(),
             queued: Vec::new(),
             members: Vec::new(),
+            wholes: BTreeSet::new(),
             resources: resources.clone(),
             contents: Contents::default(),
             emitter: Emitter::new(file, name, resources)?,
@@ -120,8 +123,10 @@ impl Tree {
     }
 
     fn queue_members(&mut self, depth: usize, composite: Drawable<'_>) {
-        *self.contents.composites.entry(composite.category()).or_default() += 1;
-        self.contents.split_composites |= part_of(composite).is_some();
+        let part = part_of(composite);
+        let is_new = part.is_none_or(|id| self.wholes.insert((composite.first().line, id)));
+        *self.contents.composites.entry(composite.category()).or_default() += u64::from(is_new);
+        self.contents.split_composites |= part.is_some();
         // Members are in start order, and exclusive times need end order: a stack turns it round.
         for member in composite.primitives() {
             while let Some(done) = self.members.pop_if(|open| open.end < member.end()) {

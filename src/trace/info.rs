@@ -151,6 +151,14 @@ impl Format {
         &info[..info.len() - rest.len()]
     }
 
+    /// The bytes of each value in `info`.
+    pub(crate) fn fields<'a>(&'a self, mut info: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        self.codes.iter().map_while(move |&code| {
+            let before = info;
+            take_value(code, &mut info).map(|_| &before[..before.len() - info.len()])
+        })
+    }
+
     /// One hash of the values at `positions`, if `info` has them all.
     pub(crate) fn fingerprint(&self, info: &[u8], positions: &[usize]) -> Option<u128> {
         let fold = |hash, &at| Some(self.values(info).nth(at)?.fingerprint(hash));

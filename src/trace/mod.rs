@@ -2,7 +2,7 @@
 
 pub mod annotations;
 pub mod batch;
-#[allow(dead_code)] // Until the views and the profile use all of it.
+
 pub mod call_path;
 pub mod category;
 pub mod color;

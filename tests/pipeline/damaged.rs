@@ -42,6 +42,10 @@ fn a_killed_run_is_named_closed_and_marked() {
     let rows = shell.rows("out");
     assert!((5700..5740).contains(&count(&rows, "MPI_Sendrecv_replace")));
     assert!(!rows.iter().any(|row| row.category.starts_with("Unknown")));
+    assert_eq!(
+        shell.ok("slog2-print out --summary").out.matches("MPI_Sendrecv_replace").count(),
+        1
+    );
     let unfinished = shell.rows("out --where 'unfinished == 1'");
     assert!(!unfinished.is_empty());
     for state in &unfinished {

@@ -102,6 +102,7 @@ fn categories_are_renamed_recoloured_split_and_shaded() {
     assert!(text.contains("#4682b4  Work") && text.contains("#282828  Step"), "{text}");
     shell.fails(1, "slog2-edit in --rename Jab=x -o out", "the nearest: Job");
     shell.fails(2, "slog2-edit in --split 'Job:id >=x' -o out", "CATEGORY:EXPRESSION=NEW");
+    shell.fails(2, "slog2-edit in --split 'Job:id=3' -o out", "with a comparison");
     shell.fails(2, "slog2-edit in -o out", "say what to edit");
     assert_eq!(
         spans(&shell.rows("<(slog2-edit in --scale 2 --shift -500ms)"))[0],
@@ -195,10 +196,10 @@ fn solo_events_become_states_and_counters() {
         (5.0, 5001, 3),
         (6.0, 5000, 4),
     ] {
-        log.event_with(time, 1, event, &[0, 0, 0, jid]);
+        log.event_with(time, 1, event, &[0, 0, 0, jid, 0, 7 * jid]);
     }
     log.define_event(5000, "Job (start)", "jid=%d");
-    log.define_event(5001, "Job (end)", "jid=%d");
+    log.define_event(5001, "Job (end)", "jid=%d rc=%h");
     log.finish();
     let err =
         shell.ok("slog2-edit log --pair-events 'Job (start)' 'Job (end)' --match jid -o out").err;
@@ -207,6 +208,8 @@ fn solo_events_become_states_and_counters() {
         spans(&shell.rows("out")),
         [("Job", 1.0, 3.0), ("Job", 2.0, 4.0), ("Job (end)", 5.0, 5.0), ("Job (start)", 6.0, 6.0)]
     );
+
+    assert_eq!(shell.rows("out")[1].info, serde_json::json!({"jid": 2, "rc": 14}));
 
     shell.ok("slog2-edit log --counter 'Job (end):jid' -o out");
     shell.check("out");

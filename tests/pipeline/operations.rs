@@ -151,6 +151,7 @@ fn a_huge_composite_is_split_and_stays_one() {
             .ok(&format!("slog2-composite in {how} | slog2-lineidmap | slog2-arrows -o out"))
             .err;
         assert!(err.contains("1 composite split"));
+        assert!(shell.ok("slog2-print out --summary").out.contains(" 2 composites"));
         let rows = shell.rows("out");
         assert_eq!(groups(&rows).iter().map(Vec::len).collect::<Vec<_>>(), [70_001, 1]);
         assert!(rows.iter().all(|row| row.line == i32::from(row.info["id"] == 8)));

@@ -44,6 +44,13 @@ fn selections() {
     assert_eq!(shell.rows(&touching), outlier);
     shell.fails(1, "slog2-print ring.slog2 --category MPI_Sned", "the nearest: MPI_Send");
     shell.fails(1, "slog2-print ring.slog2 --where 'msg_sise > 1'", "the nearest: msg_size");
+    shell.fails(
+        1,
+        r#"slog2-print ring.slog2 --where "not category == 'mpi_send'""#,
+        "the nearest: MPI_Send",
+    );
+    shell.fails(2, r#"slog2-print ring.slog2 --where "rank in (1, 'a:2')""#, "rank is a number");
+    assert!(shell.ok("slog2-print ring.slog2 --time 50%:1ms").err.contains("none of the trace"));
     shell.fails(1, "slog2-print ring.slog2 --ranks server:1", "no source");
     shell.fails(2, "slog2-print ring.slog2 --where 'duration >'", "column 11");
     shell.fails(2, "slog2-print ring.slog2 --time 2s:1s", "ends before it starts");

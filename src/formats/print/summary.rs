@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::{IndexMap, map::Entry};
+
 use super::rows::{csv_cell, json_string};
 use super::{Page, PrintFormat, PrintOptions};
 use crate::slog2::reader::Reader;
@@ -85,6 +87,23 @@ pub fn print(
             || reader.metadata().annotations.counters.contains(&total.category.index);
         total.seconds = total.seconds.filter(|seconds| seconds.is_finite() && !timeless);
     }
+    // Categories that differ only in their info, such as a crashed run's unfinished states, are one.
+    let mut by_name = IndexMap::<_, Total>::new();
+    for total in totals {
+        match by_name.entry((
+            total.category.name.clone(),
+            total.category.topology,
+            total.is_composite,
+        )) {
+            Entry::Vacant(entry) => drop(entry.insert(total)),
+            Entry::Occupied(mut entry) => {
+                let sum = entry.get_mut();
+                sum.count = sum.count.saturating_add(total.count);
+                sum.seconds = sum.seconds.zip(total.seconds).map(|(a, b)| a + b);
+            }
+        }
+    }
+    let mut totals: Vec<_> = by_name.into_values().collect();
     let group = |total: &Total| {
         (total.is_composite, total.category.topology != Topology::State, total.category.topology)
     };

@@ -128,6 +128,11 @@ pub fn split(
             Error::Usage(format!("--split '{spec}': expected CATEGORY:EXPRESSION=NEW"))
         })?;
         let (categories, condition, _) = subject("--split", rule, reader, &timelines, &mut finder)?;
+        if !condition.is_condition() {
+            return Err(Error::Usage(format!(
+                "--split '{spec}': expected CATEGORY:EXPRESSION=NEW, with a comparison before =NEW"
+            )));
+        }
         let color = default_color(metadata.categories.len() as u32);
         let targets = PerCategory::new(categories, |old| {
             Some(add_like(metadata, old, new.trim().to_owned(), color))

@@ -52,7 +52,9 @@ pub fn add(
                 format: Format::new("value=%E"),
                 ..Category::new(0, &key[0][..], Topology::State)
             });
-            metadata.annotations.counters.insert(category);
+            if !metadata.annotations.counters.insert(category) {
+                finder.report.say("existing-category", format!("the trace has a counter `{}` already; the new one gets timelines of its own", key[0]));
+            }
             counters.push(Counter { category, sources });
         }
     }

@@ -20,6 +20,22 @@ struct Role {
     state: Option<i32>,
     format: Format,
     keys: Option<Vec<usize>>,
+    /// For an end, the positions of the values that it adds to the start's.
+    extra: Vec<usize>,
+}
+
+/// The format of a state: the start's, and then the values that only the end has, with their positions.
+fn joint_format(start: &Format, end: &Format) -> (Format, Vec<usize>) {
+    let (mut format, mut extra, taken) = (start.clone(), Vec::new(), start.keys());
+    format.labels.resize(format.codes.len() + 1, "".into());
+    for (position, key) in end.keys().iter().enumerate().filter(|(_, key)| !taken.contains(key)) {
+        let before = format.labels.pop().unwrap_or_default();
+        let comma = if format.codes.is_empty() { "" } else { ", " };
+        format.labels.extend([format!("{}{comma}{key}=", before.to_str()).into(), "".into()]);
+        format.codes.push(end.codes[position]);
+        extra.push(position);
+    }
+    (if extra.is_empty() { start.clone() } else { format }, extra)
 }
 
 /// `Job` for `Job (start)` and `Job (end)`, or for `begin_Job` and `end_Job`.
@@ -50,7 +66,15 @@ pub fn pair(
     for (pair, (start, end)) in (0..).zip(&options.pair_events) {
         let starts = finder.categories("--pair-events", std::slice::from_ref(start))?;
         let ends = finder.categories("--pair-events", std::slice::from_ref(end))?;
-        let Some(end) = ends.first().filter(|_| !starts.is_empty()) else { continue };
+        let Some((start, end)) = starts.first().zip(ends.first()) else { continue };
+        // With several formats on one side, no one format fits every pair.
+        let is_uniform = |side: &[&Category]| side.iter().all(|c| c.format == side[0].format);
+        let joint = (is_uniform(&starts) && is_uniform(&ends))
+            .then(|| joint_format(&start.format, &end.format));
+        if joint.is_none() {
+            finder.report.say("mixed-formats", "--pair-events: the formats differ within a side, so states get only their starts' info");
+        }
+        let (format, extra) = joint.unzip();
         for (side, is_start) in [(&starts, true), (&ends, false)] {
             finder.keys("--match", &options.match_keys, side)?;
             for &event in side {
@@ -59,6 +83,7 @@ pub fn pair(
                     metadata.add_category(Category {
                         name,
                         topology: Topology::State,
+                        format: format.clone().unwrap_or(event.format.clone()),
                         ..event.clone()
                     })
                 });
@@ -67,6 +92,7 @@ pub fn pair(
                     state,
                     format: event.format.clone(),
                     keys: event.format.positions(&options.match_keys),
+                    extra: extra.clone().unwrap_or_default(),
                 };
                 if event.topology != Topology::Event || roles.insert(event.index, role).is_some() {
                     let what = format!(
@@ -103,7 +129,7 @@ pub fn pair(
     )?;
 
     let (mut open, mut current, mut builder) = (Batch::default(), None, Builder::default());
-    let mut sorted = sorter.finish()?;
+    let (mut sorted, mut info) = (sorter.finish()?, Vec::new());
     loop {
         let next = sorted.peek().and_then(|(group, bytes)| Some((group, unshelve(bytes)?)));
         if current != next.map(|(group, _)| group) {
@@ -119,11 +145,25 @@ pub fn pair(
         } else if let Some(row) = open.rows.pop() {
             let start = Order::Start.drawable(row.key, row.of(&open.bytes));
             let category = state_of(start.category()).unwrap_or_default();
+            start.info().clone_into(&mut info);
+            if let Some((first, last)) =
+                roles.get(start.category()).zip(roles.get(event.category()))
+                && !last.extra.is_empty()
+                && first.format.fields(start.info()).count() == first.format.codes.len()
+            {
+                info.truncate(first.format.trim(start.info()).len());
+                let own = last
+                    .format
+                    .fields(event.info())
+                    .enumerate()
+                    .filter(|(at, _)| last.extra.contains(at));
+                own.for_each(|(_, bytes)| info.extend_from_slice(bytes));
+            }
             writer.push(builder.opened(start.stamp.opened).state(
                 category,
                 start.first(),
                 event.start(),
-                start.info(),
+                &info,
             )?)?;
             open.bytes.truncate(row.at as usize);
         } else {

@@ -117,6 +117,44 @@ impl Expr {
         &self.fields
     }
 
+    /// Whether it is true or false by its form, unlike a bare field or a sum.
+    pub fn is_condition(&self) -> bool {
+        match &self.root {
+            Node::Chain(_, rest) => {
+                rest.iter().any(|(op, _)| matches!(op, Op::Or | Op::And | Op::Compare(_)))
+            }
+            root => matches!(root, Node::Not(_) | Node::Matches(..) | Node::In(..)),
+        }
+    }
+
+    /// Each field that it compares directly with a constant, and that constant.
+    pub fn comparisons(&self) -> Vec<(usize, Datum<'_>)> {
+        let (mut found, mut nodes) = (Vec::new(), vec![&self.root]);
+        while let Some(node) = nodes.pop() {
+            let (left, others): (&Node, Vec<&Node>) = match node {
+                Node::Chain(left, rest) if matches!(rest[..], [(Op::Compare(_), _)]) => {
+                    (left, vec![&rest[0].1])
+                }
+                Node::In(left, items) => (left, items.iter().collect()),
+                Node::Chain(first, rest) => {
+                    nodes.extend(rest.iter().map(|(_, node)| node).chain([&**first]));
+                    continue;
+                }
+                Node::Not(inner) => {
+                    nodes.push(inner);
+                    continue;
+                }
+                _ => continue,
+            };
+            for pair in others.into_iter().flat_map(|right| [(left, right), (right, left)]) {
+                if let (Node::Field(at), constant @ (Node::Constant(_) | Node::Text(_))) = pair {
+                    found.push((*at, constant.eval(&|_| Datum::Missing)));
+                }
+            }
+        }
+        found
+    }
+
     /// Its value, given each field's by its position in [`Expr::fields`].
     pub fn eval<'a>(&'a self, field: &impl Fn(usize) -> Datum<'a>) -> Datum<'a> {
         self.root.eval(field)

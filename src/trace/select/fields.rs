@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::parse_flag;
 use crate::trace::category::Category;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::expr::{Datum, Expr};
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::names::{Finder, nearest};
@@ -89,8 +89,61 @@ impl DrawableExpr {
         let lines = metadata.annotations.lines.iter();
         let hosts = lines.filter_map(|(&line, notes)| Some((line, notes.host.clone()?))).collect();
         let sources = timelines.places().map(|(_, place)| place.rank.source);
-        let sources = sources.filter_map(|s| Some((s, timelines.source_label(s)?))).collect();
-        Ok(Self { expr, fields, categories, hosts, sources })
+        let sources: BTreeMap<_, _> =
+            sources.filter_map(|s| Some((s, timelines.source_label(s)?))).collect();
+        let bound = Self { expr, fields, categories, hosts, sources };
+        bound.check_constants(flag, metadata, finder)?;
+        Ok(bound)
+    }
+
+    /// Refuses a comparison that could never hold, such as `duration > '1ms'` or `category == 'jbo'`.
+    fn check_constants(
+        &self,
+        flag: &str,
+        metadata: &Metadata,
+        finder: &mut Finder<'_>,
+    ) -> Result<()> {
+        for (at, constant) in self.expr.comparisons() {
+            let known: Option<Vec<String>> = match self.fields[at] {
+                Field::Info => continue,
+                Field::Category => {
+                    Some(metadata.categories.iter().map(|c| c.name.to_str().into()).collect())
+                }
+                Field::Topology => Some(["state", "event", "arrow"].map(Into::into).to_vec()),
+                Field::Source => Some(self.sources.values().cloned().collect()),
+                Field::Host => Some(self.hosts.values().cloned().collect()),
+                _ => None,
+            };
+            let name = &self.expr.fields()[at];
+            match (known, constant) {
+                (Some(known), Datum::Text(text)) => {
+                    let text = String::from_utf8_lossy(text);
+                    if known.iter().all(|one| one.trim() != text.trim()) {
+                        finder.missing(format!(
+                            "{flag}: no {name} is exactly `{text}`; {}",
+                            nearest(&text, known)
+                        ))?;
+                    }
+                }
+                (Some(_), _) => {
+                    return Err(Error::Usage(format!(
+                        "{flag}: {name} is text: compare it with text in quotes"
+                    )));
+                }
+                (None, Datum::Text(_)) => {
+                    return Err(Error::Usage(format!(
+                        "{flag}: {name} is a number: compare it with one, without quotes"
+                    )));
+                }
+                (None, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it is true or false by its form.
+    pub fn is_condition(&self) -> bool {
+        self.expr.is_condition()
     }
 
     /// The expression's value for one primitive.

@@ -84,7 +84,16 @@ impl Selector {
         let timelines = Timelines::new(file, metadata, selection.map.as_deref())?;
         let mut finder = Finder::new(file, &metadata.categories, selection.allow_missing);
         let time = selection.time.as_deref().unwrap_or(":");
-        let window = parse_flag::<TimeRange>("--time", time)?.resolve(span);
+        let window = parse_flag::<TimeRange>("--time", time)?.resolve(span.clone());
+        if window.is_empty() || window.end() < span.start() || window.start() > span.end() {
+            let (start, end) = span.into_inner();
+            finder.report.say(
+                "empty-window",
+                format!(
+                    "--time {time} holds none of the trace, which runs from {start} s to {end} s"
+                ),
+            );
+        }
         let wanted = finder.categories("--category", &selection.category)?;
         let excluded = finder.any_categories("--exclude", &selection.exclude);
         let condition = (selection.condition.as_deref())
