@@ -40,7 +40,10 @@ impl Session {
         }
         let (panel, reports) = panel(&profiled, mesh.as_ref(), &self.resources)?;
         reports.iter().for_each(|(name, report)| self.report(name, report));
-        Ok(Site { traces, panels: vec![panel] })
+        let panels = std::iter::once(panel);
+        #[cfg(target_os = "linux")]
+        let panels = panels.chain(crate::view::live::playback(&traces));
+        Ok(Site { panels: panels.collect(), traces })
     }
 
     /// The profile of an input. A baseline that is a profile already is taken to have been saved

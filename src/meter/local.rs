@@ -14,7 +14,7 @@ use super::system::{host_name, signal};
 use super::{Command, Options, Order, Subject};
 use crate::formats::recording::{Entry, Process, Sample, Status, What};
 use crate::trace::color::parse_color;
-use crate::trace::error::{Error, InFile, Result};
+use crate::trace::error::{Error, Result};
 
 const USUAL_INTERVAL: f64 = 0.1;
 /// The seconds between the SIGTERM and the SIGKILL of `--on-alarm kill`.
@@ -33,7 +33,8 @@ struct Local {
     rank: i32,
     sampler: Sampler,
     /// Absent for a process that was already running.
-    launched: Option<(Program, Marks)>,
+    program: Option<Program>,
+    marks: Option<Marks>,
     pause: Pause,
     alarms: Vec<Alarm>,
     action: Option<Action>,
@@ -68,19 +69,22 @@ pub(super) fn start(options: &Options, launch: &Launch, hub: &mut Hub) -> Result
         sampler.sample(1.0);
         Ok((sampler, clock.now()))
     };
-    let (name, launched, (sampler, began)) = match options.pid {
+    let mut marks = None;
+    let (name, program, (sampler, began)) = match options.pid {
         Some(pid) => {
             let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
             (name.trim_end().to_owned(), None, prepare(pid, None)?)
         }
         None => {
-            let marks = Marks::new().in_file("the memory for marks")?;
-            let environment = [(ring::VARIABLE, &marks.address[..])];
-            let (program, prepared) = Program::start(launch, &environment, |pid| {
-                prepare(pid, Some(marks.address.clone()))
-            })?;
+            let tell = |error| hub.say(&format!("marks cannot be received: {error}"));
+            marks = Marks::new().map_err(tell).ok();
+            let nowhere = || format!("none-{}", clock.origin_ns);
+            let address = marks.as_ref().map_or_else(nowhere, |marks| marks.address.clone());
+            let environment = [(ring::VARIABLE, &address[..])];
+            let (program, prepared) =
+                Program::start(launch, &environment, |pid| prepare(pid, Some(address.clone())))?;
             let name = Path::new(&launch.words[0]).file_name().unwrap_or_default();
-            (name.to_string_lossy().into_owned(), Some((program, marks)), prepared)
+            (name.to_string_lossy().into_owned(), Some(program), prepared)
         }
     };
     let from_launcher = |name: &&str| env::var(name).ok()?.parse().ok().filter(|rank| *rank >= 0);
@@ -88,7 +92,8 @@ pub(super) fn start(options: &Options, launch: &Launch, hub: &mut Hub) -> Result
     let interval = options.interval.unwrap_or(USUAL_INTERVAL);
     let local = Local {
         rank: rank.unwrap_or(0),
-        launched,
+        program,
+        marks,
         pause: Pause::default(),
         alarms: options.alarms.iter().map(|c| Alarm::new(c.clone(), options.violations)).collect(),
         action: options.on_alarm.as_ref().map(OnAlarm::action),
@@ -128,7 +133,7 @@ impl Local {
     }
 
     fn take_marks(&mut self, hub: &mut Hub, is_last: bool) {
-        let Some((_, marks)) = &mut self.launched else { return };
+        let Some(marks) = &mut self.marks else { return };
         for (nanoseconds, mark) in marks.take(is_last) {
             if !self.has_told_of_color
                 && !mark.color.is_empty()
@@ -239,7 +244,7 @@ impl Local {
 
 impl Subject for Local {
     fn program(&mut self) -> Option<&mut Program> {
-        self.launched.as_mut().map(|(program, _)| program)
+        self.program.as_mut()
     }
 
     fn obey(&mut self, order: Order, hub: &mut Hub) {
@@ -262,7 +267,7 @@ impl Subject for Local {
             if !std::mem::replace(&mut self.disturbed, self.pause.is_on()) {
                 self.check_alarms(&values, hub);
             }
-        } else if self.launched.is_none() || self.pause.is_on() {
+        } else if self.program.is_none() || self.pause.is_on() {
             self.sampler.tree.refresh();
         }
         if self.pause.is_on() && (self.pause.was_lifted(&self.sampler.tree) || self.hold().is_err())
@@ -278,7 +283,7 @@ impl Subject for Local {
     fn is_over(&mut self, status: Option<u8>) -> bool {
         let tree = &self.sampler.tree;
         let has_ended =
-            if self.launched.is_some() { status.is_some() } else { tree.root().is_none() };
+            if self.program.is_some() { status.is_some() } else { tree.root().is_none() };
         has_ended && (self.kill_at.is_none() || tree.living().next().is_none())
     }
 
@@ -287,7 +292,7 @@ impl Subject for Local {
         self.take_marks(hub, true);
         self.sample(hub);
         hub.has_killed = self.kill_at.is_some();
-        let marks = self.launched.as_ref().map_or(0, |(_, marks)| marks.next);
+        let marks = self.marks.as_ref().map_or(0, |marks| marks.next);
         self.emit(hub, What::End { samples: self.samples, marks });
     }
 }

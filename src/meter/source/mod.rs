@@ -1,7 +1,7 @@
 //! Where values come from: perf events, and `/proc`.
 
 pub mod perf;
-mod process;
+pub mod process;
 pub mod tree;
 
 use super::metrics::Metric;
