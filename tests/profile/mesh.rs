@@ -94,6 +94,7 @@ fn ranks_come_from_arrays_groups_files_and_tables() {
         ("none.vtk --rank-map <(head -3 plain.csv)", "no rank for element 1"),
         ("none.vtk --rank-map <(cat plain.csv; echo 9,1)", "line 5: the mesh has 3 elements"),
         ("none.vtk --rank-map <(cat plain.csv; echo 1,x)", "line 5: expected"),
+        ("none.vtk --rank-map <(sed 's/^2,/NA,/' plain.csv)", "line 2: expected"),
         ("plain.csv", "not a mesh"),
         ("<(sed 's/3 3 6 4/3 3 7 4/' usual.vtk)", "cell 2 uses a point"),
         ("<(sed 's/5 9 5/5 12 5/' usual.vtk)", "cell 1 has too few points"),

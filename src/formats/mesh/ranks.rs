@@ -164,7 +164,8 @@ fn from_table(path: &Path, cells: usize) -> Result<Vec<i32>> {
                 columns = Some((element.or(filled.iter().copied().find(|&at| at != rank)), rank));
             }
             // Titles come before the first row.
-            _ if rows.is_empty() && number(filled[0]).is_none() => {}
+            _ if rows.is_empty() && filled.iter().all(|&at| number(at).is_none()) => {}
+            _ if columns.is_none() && number(filled[0]).is_none() => {}
             _ => {
                 return Err(refuse(
                     line,
