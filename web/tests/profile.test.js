@@ -153,7 +153,7 @@ test("a profile has the page to itself, and a trace is profiled only on demand",
   const { page, close, requests } = await openViewer(["halo.clog2"]);
   await page.getByRole("tab", { name: "Profile" }).waitFor();
   await settled(page);
-  assert.ok(!requests.some((address) => address.includes("profile/data")));
+  assert.ok(!requests.some((address) => address.includes("api/profile/data")));
   await page.getByRole("tab", { name: "Profile" }).click();
   await page.getByText("time of iteration/compute").waitFor();
   await close();

@@ -15,22 +15,35 @@ pub struct Spread {
     pub q: f64,
 }
 
+/// Joins the terms of all values in eight independent chains, which the processor runs side by side.
+#[inline]
+fn reduce(
+    values: &[f64],
+    start: f64,
+    term: impl Fn(f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let ((chunks, rest), mut chains) = (values.as_chunks::<8>(), [start; 8]);
+    for chunk in chunks {
+        chains.iter_mut().zip(chunk).for_each(|(chain, &value)| *chain = join(*chain, term(value)));
+    }
+    chains.into_iter().chain(rest.iter().map(|&value| term(value))).fold(start, join)
+}
+
 impl Spread {
     pub fn of(row: &Row, fold: Fold) -> Self {
         row.as_deref().map_or(Self::default(), |values| Self::of_values(values, fold))
     }
 
     pub fn of_values(values: &[f64], fold: Fold) -> Self {
-        let (mut sum, mut min, mut max, mut worst) = (0.0, f64::INFINITY, f64::NEG_INFINITY, 0);
-        for (rank, &value) in values.iter().enumerate() {
-            sum += value;
-            min = if value < min { value } else { min };
-            (max, worst) = if value > max { (value, rank) } else { (max, worst) };
-        }
+        let sum = reduce(values, 0.0, |value| value, |a, b| a + b);
+        let max =
+            reduce(values, f64::NEG_INFINITY, |value| value, |a, b| if b > a { b } else { a });
+        let worst = values.iter().position(|&value| value == max).unwrap_or(0);
         let count = values.len() as f64;
         // Equal values have no deviation, whatever rounding did to their sum.
-        let mean = if min == max { max } else { sum / count };
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        let mean = if values.iter().all(|&value| value == max) { max } else { sum / count };
+        let squares = reduce(values, 0.0, |value| (value - mean).powi(2), |a, b| a + b);
         let q = if mean == 0.0 { 0.0 } else { (squares / count).sqrt() / mean.abs() };
         let whole = match fold {
             Fold::Sum => sum,
