@@ -67,6 +67,15 @@ pub mod unstable {
     pub use crate::trace::color::parse_color;
     pub use crate::trace::units::parse_time;
 
+    pub mod diagnose {
+        pub use crate::analysis::diagnose::advise::advise;
+        pub use crate::analysis::diagnose::learn::{features_table, learn};
+        pub use crate::analysis::diagnose::{Problem, Rules, diagnose};
+        pub use crate::analysis::table::TableFormat;
+        pub use crate::formats::problems::to_text as list_to_text;
+        pub use crate::trace::units::{parse_percent, parse_size};
+    }
+
     pub mod profile {
         pub use crate::analysis::profile::tables::SortBy;
         pub use crate::trace::units::parse_percent;

@@ -18,7 +18,8 @@ try {
   document.body.append(dock.element);
   if (session.traces.length) mountTimeline(session, store, dock);
   for (const module of session.modules) {
-    await (await import(`./${module}`)).mount({ store, addTab: dock.addTab.bind(dock) });
+    const host = { store, session, addTab: dock.addTab.bind(dock), showTab: dock.show.bind(dock) };
+    await (await import(`./${module}`)).mount(host);
   }
 } catch (error) {
   document.body.prepend(el("p", { className: "failure", role: "alert" }, String(error)));

@@ -82,22 +82,26 @@ export function save(format, scenes, categories) {
   if (scenes.length === 0) return;
   const { size, draw } = compose(scenes, categories);
   const stem = scenes[0].layout.trace.name.replace(/^.*\/|\.[^./]*$/g, "");
-  /** @param {Blob | null} blob */
-  const download = (blob) => {
-    if (!blob) return;
-    const href = URL.createObjectURL(blob);
-    el("a", { href, download: `${stem}.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
+  const deliver = (/** @type {Blob | null} */ blob) => blob && download(blob, `${stem}.${format}`);
   if (format === "svg") {
     const painter = svgPainter(size);
     draw(painter);
-    download(new Blob([new XMLSerializer().serializeToString(painter.root)], { type: "image/svg+xml" }));
+    deliver(new Blob([new XMLSerializer().serializeToString(painter.root)], { type: "image/svg+xml" }));
   } else {
     const canvas = el("canvas");
     // A whole multiple of the samples keeps them sharp, and the text fit for print.
     const { scale } = scenes[0].frame;
     draw(canvasPainter(canvas, size, scale * Math.ceil(2 / scale)));
-    canvas.toBlob(download);
+    canvas.toBlob(deliver);
   }
+}
+
+/**
+ * @param {Blob} blob
+ * @param {string} name
+ */
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 use clap::Parser;
 use slog2_tools::Error;
 use slog2_tools::cli::{self, Common, MeshFlags, Session};
+use slog2_tools::unstable::diagnose::Rules;
 use slog2_tools::view::Team;
+use slog2_tools::view::problems::{Desk, Listening, Notice};
 use slog2_tools::view::serve::{PortFlag, Server};
 
 const EXAMPLES: &str = "Examples:
@@ -24,6 +26,12 @@ struct Args {
     /// The traces, of which the first two open side by side, or profiles [default: standard input]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
+    /// Hand a problem list to your running viewer, or else show it in a new one
+    #[arg(long, value_name = "LIST")]
+    notify: Option<PathBuf>,
+    /// Diagnose with these rules too, as trace-diagnose --rules does
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     #[command(flatten)]
     port: PortFlag,
     #[command(flatten)]
@@ -32,22 +40,42 @@ struct Args {
     common: Common,
 }
 
+fn print(session: &Session, lines: &str) -> Result<(), Error> {
+    let mut output = session.text_output(None)?;
+    let written = output.file().write_all(lines.as_bytes());
+    written.map_err(|cause| Error::Io { file: output.name().to_owned(), cause })?;
+    output.commit()
+}
+
 fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     let Some(team) = Team::join(&session.resources)? else { return Ok(()) };
+    let (rules, mut notice) = (Rules::load(&args.rules)?, None);
+    if let Some(list) = &args.notify {
+        let (list, report) = Notice::read(list, args.inputs.first().map(PathBuf::as_path))?;
+        session.report("", &report);
+        if let Some(receipt) = list.hand_over()? {
+            receipt.failures.iter().for_each(|why| session.say(why));
+            return Ok(print(session, &format!("{}\n", receipt.url))?);
+        }
+        if args.inputs.is_empty() {
+            let none = "--notify: no viewer runs, and the list names no trace: give one as FILE";
+            args.inputs.push(list.trace().ok_or_else(|| Error::Usage(none.to_owned()))?);
+        }
+        notice = Some(list);
+    }
     let server = Server::bind(&args.port)?;
     args.inputs.extend(args.mesh.take_inputs());
     let inputs = if args.inputs.is_empty() { vec!["-".into()] } else { args.inputs };
-    let site = session.site(&cli::expand_lists(inputs)?, args.mesh)?;
+    let mut site = session.site(&cli::expand_lists(inputs)?, args.mesh)?;
+    let mut _listening = None;
+    if !site.traces.is_empty() {
+        let desk = Desk::new(&site.traces, server.later.clone(), rules, &session.resources);
+        notice.iter().flat_map(|list| list.show(&desk)).for_each(|why| session.say(&why));
+        site.panels.push(desk.panel());
+        _listening = Listening::start(desk, server.url());
+    }
     let lines = format!("{}\nFrom another machine, first run: {}\n", server.url(), server.tunnel());
-    server.serve(site, team.indexer(), &session.resources, || {
-        let mut output = session.text_output(None)?;
-        output
-            .file()
-            .write_all(lines.as_bytes())
-            .map_err(|cause| Error::Io { file: output.name().to_owned(), cause })?;
-        output.commit()
-    })?;
-    Ok(())
+    Ok(server.serve(site, team.indexer(), &session.resources, || print(session, &lines))?)
 }
 
 fn main() -> ExitCode {

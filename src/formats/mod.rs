@@ -11,6 +11,7 @@ pub mod mesh;
 mod numbers;
 mod otf2;
 pub mod print;
+pub mod problems;
 pub mod profile;
 mod rank_files;
 pub mod recording;

@@ -30,6 +30,14 @@ pub fn decode(bytes: &[u8]) -> String {
     plain.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// An error that names the line and column of a byte offset in the text of the file `name`.
+pub fn error_at(name: &str, text: &str, at: usize, what: &str) -> Error {
+    let before = &text[..text.floor_char_boundary(at)];
+    let line = before.matches('\n').count() + 1;
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    Error::input(name, format!("line {line}, column {column}: {what}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

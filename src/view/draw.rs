@@ -1,12 +1,14 @@
 //! From a trace and options to a picture, in any format.
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
 use super::figure::Figure;
+use super::problems::outline;
 use super::{Indexer, Palette, csv, picture, term};
+use crate::formats::problems::Listed;
 use crate::ops::project::ProjectOptions;
 use crate::ops::project::index::info_key;
 use crate::ops::project::projection::Projection;
@@ -69,6 +71,12 @@ pub struct Look {
     /// The colours of categories
     #[arg(long, value_enum, default_value_t)]
     pub palette: Palette,
+    /// Outline the problems of a list, such as trace-diagnose --format problems writes
+    #[arg(long, value_name = "LIST")]
+    pub mark: Option<PathBuf>,
+    /// More to outline, with their numbers.
+    #[arg(skip)]
+    pub(crate) problems: Vec<(usize, Listed)>,
     #[arg(skip)]
     pub format: Format,
     /// The width is the terminal's to choose.
@@ -97,6 +105,9 @@ impl Look {
             }
             Format::Slog2 | Format::Csv if has_measure => {
                 "--color-by and --height-by need a picture: use -o FILE.png or --format"
+            }
+            Format::Slog2 | Format::Csv if self.mark.is_some() => {
+                "--mark needs a picture: use -o FILE.png or --format"
             }
             _ if has_measure && self.view != View::Timeline => {
                 "--color-by and --height-by need --view timeline"
@@ -140,7 +151,9 @@ pub fn draw(
     look: &Look,
 ) -> Result<Drawing> {
     let report = look.check_keys(reader, options.selection.allow_missing)?;
-    let mut options = options.clone();
+    let marked = look.mark.as_deref().map(|list| outline::read(list, reader)).transpose()?;
+    let (problems, notes) = marked.unwrap_or_else(|| (look.problems.clone(), Report::default()));
+    let (mut options, report) = (options.clone(), report.and(notes));
     if look.format == Format::Term && look.fit_height {
         options.height = if look.view == View::Summary { 24 } else { 2 * term::room().1 };
     }
@@ -151,7 +164,8 @@ pub fn draw(
         let margin = if look.view == View::Timeline { longest } else { longest.max(4) };
         projection.grid.width = term::data_width(margin);
     }
-    let figure = Figure::new(&mut projection, look)?;
+    let mut figure = Figure::new(&mut projection, look)?;
+    outline::add(&mut figure, &problems, &projection)?;
     Ok(Drawing { figure, format: look.format, report: report.and(projection.report) })
 }
 

@@ -11,6 +11,7 @@ pub mod mesh;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod picture;
+pub mod problems;
 pub mod profile;
 pub mod serve;
 mod team;

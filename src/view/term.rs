@@ -8,6 +8,7 @@ use super::draw::View;
 use super::figure::keys::{MOST_KEYS, shorten};
 use super::figure::legend::{IDLE, NO_DATA, Slot};
 use super::figure::{Figure, Strip};
+use super::problems::outline;
 use crate::trace::text::for_terminal;
 
 /// The most characters of a row's name.
@@ -105,10 +106,17 @@ pub fn write(figure: &Figure, mut out: impl Write) -> io::Result<()> {
     };
     let names: Vec<_> = lines.clone().enumerate().map(name).collect();
     let margin = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    let mut done = 0;
     for (strips, name) in lines.zip(names) {
         painter.screen.plain(&format!("{name:>margin$} │"));
         painter.line(strips);
         painter.screen.plain("\n");
+        for marks in outline::underlines(figure, done, done + strips.len()) {
+            painter.screen.plain(&format!("{:margin$} │", ""));
+            marks.chars().for_each(|c| painter.screen.put(c, [Some(outline::COLOR), None]));
+            painter.screen.plain("\n");
+        }
+        done += strips.len();
         out.write_all(std::mem::take(&mut painter.screen.text).as_bytes())?;
     }
     painter.axis(margin);

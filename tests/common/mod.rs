@@ -101,6 +101,7 @@ impl Shell {
             .current_dir(&self.0)
             .timeout(Duration::from_secs(120));
         command.env("PATH", format!("{}:{}", tools.display(), env::var("PATH").unwrap()));
+        command.env("XDG_RUNTIME_DIR", self.path(""));
         let output = command.env("XDG_CACHE_HOME", self.path(".cache")).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Ran { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }

@@ -38,6 +38,7 @@ impl Served {
             .args(["-c", script])
             .current_dir(folder)
             .env("PATH", path)
+            .env("XDG_RUNTIME_DIR", folder)
             .env("XDG_CACHE_HOME", folder.join(".cache"));
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);

@@ -33,7 +33,7 @@ export function browser() {
 export async function openViewer(args, { prepare, ...options } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "viewer-"));
   cpSync(new URL("../../tests/fixtures", import.meta.url), folder, { recursive: true });
-  const how = { cwd: folder, env: { ...process.env, PATH, XDG_CACHE_HOME: join(folder, ".cache") } };
+  const how = { cwd: folder, env: { ...process.env, PATH, XDG_RUNTIME_DIR: folder, XDG_CACHE_HOME: join(folder, ".cache") } };
   const shell = (script) => execFileSync("bash", ["-e", "-o", "pipefail", "-c", script], { ...how, maxBuffer: 1 << 28 }).toString();
   if (prepare) shell(prepare);
   const server = spawn("trace-serve", ["-q", ...args], { ...how, stdio: ["ignore", "pipe", "inherit"] });

@@ -13,7 +13,7 @@ use crate::trace::error::{InFile, Result};
 use crate::trace::report::Report;
 use crate::trace::select::Selection;
 pub use mpe::MpeFlags;
-pub use rows::{csv_cell, json_string};
+pub use rows::{csv_cell, json_string, without_controls};
 
 /// Small enough that `| head` is served at once, large enough that writes are few.
 const WRITE_BYTES: usize = 64 << 10;

@@ -9,6 +9,7 @@ mod summary;
 mod timeline;
 
 use super::draw::{Format, Look, View};
+use super::problems::outline::Outline;
 use crate::ops::project::grid::Grid;
 use crate::ops::project::projection::Projection;
 use crate::trace::category::Topology;
@@ -77,6 +78,7 @@ pub struct Figure {
     pub shares: Shares,
     pub legend: Legend,
     pub marks: Marks,
+    pub outlines: Vec<Outline>,
     pub captions: Vec<String>,
     measures: [Option<String>; 2],
 }
@@ -99,6 +101,7 @@ impl Figure {
             shares: Vec::new(),
             legend: Legend::new(projection),
             marks: Marks::default(),
+            outlines: Vec::new(),
             captions: Vec::new(),
             measures: [look.color_by.clone(), look.height_by.clone()],
         };

@@ -7,6 +7,7 @@ use crate::view::draw::View;
 use crate::view::figure::legend::{IDLE, NO_DATA};
 use crate::view::figure::marks::Spot;
 use crate::view::figure::{Figure, Strip};
+use crate::view::problems::outline::{self, Outline};
 
 /// On a lower strip, a value is shown by shade and not by height.
 const LOWEST_GRAPH: u32 = 4;
@@ -126,6 +127,11 @@ impl<'a> Plot<'a> {
         for &((time, row), slot) in &figure.marks.events {
             let color = figure.legend.entries[slot as usize].color;
             diamond(canvas, point(time, self.middle(row)), (pitch / 3.0).min(5.0 * unit), color);
+        }
+        for &Outline { number, columns: [from, to], strips: [first, next] } in &figure.outlines {
+            let (y, height) = (self.area.y + self.tops[first], self.tops[next] - self.tops[first]);
+            let area = Area { x: self.area.x + from, y, width: to - from, height };
+            outline::draw(canvas, area, number, unit);
         }
         if let Some(gap) = figure.gap.filter(|&gap| gap < figure.strips.len()) {
             // Beside the data, so that no row is hidden.

@@ -15,7 +15,7 @@ mod traces;
 mod view;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::Router;
 use axum::routing::get;
@@ -25,6 +25,7 @@ use crate::slog2::reader::Reader;
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::resources::Resources;
 use guard::Guard;
+pub(crate) use page::embed;
 use traces::Traces;
 
 /// Threads beyond `--threads`, so that a few long jobs, such as building an index, hold up no view.
@@ -54,6 +55,14 @@ pub struct Server {
     guard: Guard,
     /// Turn this off to leave signals to the program, and to serve for as long as that runs.
     pub ends_on_signal: bool,
+    pub later: Later,
+}
+
+/// Traces that are opened while the server runs. They are numbered after those of its [`Site`].
+pub type Later = Arc<Mutex<Vec<Reader>>>;
+
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Debug, Clone, clap::Args)]
@@ -73,7 +82,13 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
         listener.set_nonblocking(true).map_err(refused)?;
         let port = listener.local_addr().map_err(refused)?.port();
-        Ok(Self { listener, port, guard: Guard::new()?, ends_on_signal: true })
+        Ok(Self {
+            listener,
+            port,
+            guard: Guard::new()?,
+            ends_on_signal: true,
+            later: Later::default(),
+        })
     }
 
     /// The page's address. It does not say `localhost`, for which a browser may try `::1` first and
@@ -102,10 +117,13 @@ impl Server {
         resources: &Resources,
         ready: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let session = tables::session(&site);
-        let traces = Arc::new(Traces::open(site.traces, indexer, resources)?);
+        let (session, later) = (tables::session(&site), self.later.clone());
+        let traces = Arc::new(Traces::open(site.traces, later.clone(), indexer, resources)?);
         let mut routes = Router::new()
-            .route("/api/session", get(async move || reply::json(&session)))
+            .route(
+                "/api/session",
+                get(async move || reply::json(&tables::with_later(session, &later))),
+            )
             .route("/api/rows", get(tables::rows))
             .route("/api/view", get(view::view))
             .route("/api/marks", get(drawables::marks))

@@ -11,6 +11,8 @@ macro_rules! embed {
     };
 }
 
+pub(crate) use embed;
+
 pub const FILES: &[(&str, &str)] = embed! {
     "address.js" "api.js" "colors.js" "commands.js" "details.js" "dock.js" "dom.js"
     "draw/axes.js" "draw/marks.js" "draw/painter.js" "draw/pane.js" "draw/scene.js"

@@ -5,10 +5,10 @@ use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Site;
 use super::reply::{self, Refusal, blocking};
 use super::traces::Area;
 use super::view::MOST_PIXELS;
+use super::{Later, Site, lock};
 use crate::slog2::reader::Reader;
 use crate::trace::category::Category;
 use crate::trace::color::hex;
@@ -26,6 +26,13 @@ pub fn session(site: &Site) -> Value {
         "styles": files.filter(|name| name.ends_with(".css")).collect::<Value>(),
         "mostPixels": MOST_PIXELS,
     })
+}
+
+pub fn with_later(mut session: Value, later: &Later) -> Value {
+    if let Some(traces) = session["traces"].as_array_mut() {
+        traces.extend(lock(later).iter().map(trace));
+    }
+    session
 }
 
 /// The categories that the trace's table says it uses. Another program may leave all counts 0.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::reply::{Refusal, blocking};
+use super::{Later, lock};
 use crate::ops::project::rows::by_line;
 use crate::slog2::reader::Reader;
 use crate::trace::batch::Order;
@@ -28,7 +29,10 @@ const STRIDE: usize = 100_000;
 
 pub struct Traces {
     /// Each trace, and a place for each of its line maps.
-    all: Vec<(Arc<Reader>, Vec<Slot>)>,
+    all: std::sync::Mutex<Vec<(Arc<Reader>, Vec<Slot>)>>,
+    /// How many of them were there at the start, and where the others come from.
+    first: usize,
+    later: Later,
     indexer: Indexer,
     /// Held while an index is built, which may take all of `--memory`.
     building: Arc<Mutex<()>>,
@@ -86,23 +90,33 @@ impl Mapped {
     }
 }
 
+fn with_slots(reader: Reader) -> (Arc<Reader>, Vec<Slot>) {
+    let slots = reader.metadata().line_maps.iter().map(|_| Slot::default()).collect();
+    (Arc::new(reader), slots)
+}
+
 impl Traces {
-    pub fn open(readers: Vec<Reader>, indexer: Indexer, resources: &Resources) -> Result<Self> {
+    pub fn open(
+        readers: Vec<Reader>,
+        later: Later,
+        indexer: Indexer,
+        resources: &Resources,
+    ) -> Result<Self> {
         let footprint = readers.iter().map(Reader::footprint).max().unwrap_or(0);
         let readings = (resources.memory / 2 / footprint.max(16 << 20)).clamp(1, 8);
         let mut all = Vec::new();
         for reader in readers {
             reader.timelines(None)?;
-            let slots: Vec<_> =
-                reader.metadata().line_maps.iter().map(|_| Slot::default()).collect();
-            let reader = Arc::new(reader);
+            let (reader, slots) = with_slots(reader);
             if all.len() < FIRST_SHOWN {
                 let _still_empty = slots[0].set(Mapped::open(reader.clone(), 0, &indexer)?);
             }
             all.push((reader, slots));
         }
         Ok(Self {
-            all,
+            first: all.len(),
+            all: all.into(),
+            later,
             indexer,
             building: Arc::default(),
             quick_readings: Semaphore::new(readings),
@@ -111,16 +125,23 @@ impl Traces {
         })
     }
 
+    fn find(&self, trace: usize, map: usize) -> Option<(Arc<Reader>, Slot)> {
+        let mut all = lock(&self.all);
+        let known = all.len() - self.first;
+        all.extend(lock(&self.later)[known..].iter().cloned().map(with_slots));
+        let (reader, slots) = all.get(trace)?;
+        Some((reader.clone(), slots.get(map)?.clone()))
+    }
+
     /// An index that is being built is finished and kept, even if the request is cancelled.
     async fn mapped(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
-        let found = self.all.get(trace).and_then(|(reader, slots)| Some((reader, slots.get(map)?)));
         let unknown = || Error::Usage(format!("there is no trace {trace} with a line map {map}"));
-        let (reader, slot) = found.ok_or_else(unknown)?;
+        let (reader, slot) = self.find(trace, map).ok_or_else(unknown)?;
         if let Some(mapped) = slot.get() {
             return Ok(mapped.clone());
         }
         let turn = self.building.clone().lock_owned().await;
-        let (reader, slot, indexer) = (reader.clone(), slot.clone(), self.indexer.clone());
+        let indexer = self.indexer.clone();
         blocking(move || {
             let _turn = turn;
             let mapped =

@@ -1,0 +1,219 @@
+//! Which regions fill a trace while telling little, and how large it would be without them.
+
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use super::present::for_shell;
+use crate::analysis::mpi::MpiKind;
+use crate::analysis::table::{Cell, Table};
+use crate::slog2::reader::Reader;
+use crate::trace::batch::Order;
+use crate::trace::category::Topology;
+use crate::trace::error::{Error, Result};
+use crate::trace::int_map::IntMap;
+use crate::trace::names::bare;
+use crate::trace::profile::{BYTES, SECONDS};
+use crate::trace::report::{Report, a_few};
+use crate::trace::text::is_unsafe;
+use crate::trace::units::show_size;
+
+/// Without a budget, a region is advised against if it has this many calls, ...
+const FREQUENT: u64 = 1000;
+/// ... they are on average shorter than this many seconds and than this share of the run, ...
+const SHORT: [f64; 2] = [100e-6, 1e-3];
+/// ... and they take this share of the drawables' bytes.
+const BULKY: f64 = 0.01;
+
+/// The categories that one name stands for in a filter.
+#[derive(Debug, Clone, Default)]
+struct Region {
+    names: Vec<String>,
+    count: u64,
+    seconds: f64,
+    bytes: u64,
+    /// Arrows and counters are no regions that a tracer could leave out.
+    is_fixed: bool,
+    is_mpi: bool,
+}
+
+impl Region {
+    fn mean(&self) -> f64 {
+        self.seconds / self.count as f64
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Advice {
+    /// What to leave out, the largest first.
+    regions: Vec<Region>,
+    size: u64,
+    predicted: u64,
+    /// Of the file, for each byte of a drawable.
+    scale: f64,
+    pub report: Report,
+}
+
+fn measure(reader: &Reader) -> Result<Vec<Region>> {
+    let (metadata, mut regions, mut places) =
+        (reader.metadata(), IndexMap::<String, Region>::new(), IntMap::default());
+    for category in &metadata.categories {
+        let name = category.name.to_str().trim().to_owned();
+        let entry = regions.entry(bare(&name).to_lowercase());
+        places.insert(category.index, entry.index());
+        let region = entry.or_default();
+        region.is_fixed |= category.topology == Topology::Arrow
+            || metadata.annotations.counters.contains(&category.index);
+        region.is_mpi |= MpiKind::of(&name).is_some();
+        region.names.extend((!region.names.contains(&name)).then_some(name));
+    }
+    reader.drawables(Order::End).for_each(|drawable| {
+        for primitive in drawable.primitives() {
+            if let Some(region) = places.get(primitive.category()).map(|at| &mut regions[at]) {
+                region.count += 1;
+                region.seconds += primitive.end() - primitive.start();
+                region.bytes += primitive.bytes.len() as u64;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(regions.into_values().filter(|region| region.count > 0).collect())
+}
+
+/// With a budget, leaves out the regions of the shortest calls until the trace fits. MPI calls go
+/// last, and only if `with_mpi`: the filters of tracers do not reach them.
+pub fn advise(reader: &Reader, budget: Option<u64>, with_mpi: bool) -> Result<Advice> {
+    let mut regions = measure(reader)?;
+    let (size, all) =
+        (reader.nodes.source.len(), regions.iter().map(|region| region.bytes).sum::<u64>());
+    // The nodes shrink with their drawables, and the tables stay.
+    let nodes: u64 = reader.directory.iter().map(|head| u64::from(head.block.size)).sum();
+    let scale = nodes as f64 / all.max(1) as f64;
+    let without = |bytes: u64| size.saturating_sub((bytes as f64 * scale) as u64);
+    regions.retain(|region| !region.is_fixed && (!region.is_mpi || with_mpi && budget.is_some()));
+    let mut dropped: u64 = regions.iter().map(|region| region.bytes).sum();
+    if let Some(budget) = budget {
+        if without(dropped) > budget {
+            let (least, rest) = (
+                show_size(without(dropped)),
+                if with_mpi { "messages and counters" } else { "MPI calls, messages and counters" },
+            );
+            return Err(Error::input(
+                reader.name(),
+                format!(
+                    "--budget: the {rest} alone take {least}: raise it, or trace a shorter run"
+                ),
+            ));
+        }
+        // What tells most is the first to be let back in.
+        regions.sort_by(|a, b| b.is_mpi.cmp(&a.is_mpi).then(b.mean().total_cmp(&a.mean())));
+        regions.retain(|region| {
+            let fits = without(dropped - region.bytes) <= budget;
+            dropped -= if fits { region.bytes } else { 0 };
+            !fits
+        });
+    } else {
+        let short = SHORT[0].min(SHORT[1] * (reader.span().end() - reader.span().start()));
+        regions.retain(|r| {
+            r.count >= FREQUENT && r.mean() < short && r.bytes as f64 >= BULKY * all as f64
+        });
+        dropped = regions.iter().map(|region| region.bytes).sum();
+    }
+    regions.sort_by_key(|region| std::cmp::Reverse(region.bytes));
+    let mut report = Report::default();
+    let mpi: Vec<_> =
+        regions.iter().filter(|region| region.is_mpi).map(|region| &region.names[0]).collect();
+    if !mpi.is_empty() {
+        report.say(
+            "mpi-left-out",
+            format!(
+                "the budget leaves no room for {}: waits there can no longer be diagnosed",
+                a_few(mpi)
+            ),
+        );
+    }
+    Ok(Advice { regions, size, predicted: without(dropped), scale, report })
+}
+
+impl Advice {
+    fn summary(&self) -> String {
+        let [size, predicted] = [self.size, self.predicted].map(show_size);
+        match self.regions.len() {
+            0 => format!("Nothing needs to be left out. The trace takes {size} as SLOG2."),
+            _ => format!(
+                "Without these regions, the trace takes about {predicted} as SLOG2, instead of {size}."
+            ),
+        }
+    }
+
+    pub fn table(&self) -> Table {
+        let mut table = Table::new("category,calls,mean,bytes,share");
+        for region in &self.regions {
+            let bytes = (region.bytes as f64 * self.scale).round();
+            let (name, calls) = (Cell::text(&region.names[0]), Cell::count(region.count as usize));
+            table.rows.push(vec![
+                name,
+                calls,
+                Cell::amount(region.mean(), SECONDS),
+                Cell::amount(bytes, BYTES),
+                Cell::share(bytes / self.size as f64),
+            ]);
+        }
+        table.facts = [("size", self.size), ("predicted_size", self.predicted)]
+            .map(|(key, bytes)| (key, Cell::amount(bytes as f64, BYTES)))
+            .into();
+        table.after.push(self.summary());
+        table.after.extend(
+            (!self.regions.is_empty())
+                .then(|| "--format scorep, tau or filter writes them as a filter.".to_owned()),
+        );
+        table
+    }
+
+    /// Each name, with `spell` applied to its characters. Control characters become `?`, which
+    /// matches any one in all three filters.
+    fn names(&self, spell: impl Fn(char) -> String) -> impl Iterator<Item = String> {
+        let names = self.regions.iter().flat_map(|region| &region.names);
+        names.map(move |name| {
+            name.chars().map(|c| if is_unsafe(c) { "?".to_owned() } else { spell(c) }).collect()
+        })
+    }
+
+    /// For `SCOREP_FILTERING_FILE`.
+    pub fn to_scorep(&self) -> String {
+        let keywords: HashSet<_> = "INCLUDE EXCLUDE MANGLED DEMANGLED FORTRAN".split(' ').collect();
+        let line = |name: String| {
+            let guard =
+                if keywords.contains(&name[..]) || name.starts_with("SCOREP_") { "\\" } else { "" };
+            format!("  EXCLUDE {guard}{name}\n")
+        };
+        let escape = |c: char| {
+            if c == '\\' {
+                "?".to_owned()
+            } else if " #*?[]".contains(c) {
+                format!("\\{c}")
+            } else {
+                c.into()
+            }
+        };
+        let lines: String = self.names(escape).map(line).collect();
+        format!("# {}\nSCOREP_REGION_NAMES_BEGIN\n{lines}SCOREP_REGION_NAMES_END\n", self.summary())
+    }
+
+    /// For `-optTauSelectFile`. A timer's name ends with its place in the source, and a routine's does not.
+    pub fn to_tau(&self) -> String {
+        let line =
+            |name: String| format!("{}\n", name.split(" [{").next().unwrap_or_default().trim_end());
+        let lines: String = self
+            .names(|c| if "#\"".contains(c) { "?".to_owned() } else { c.into() })
+            .map(line)
+            .collect();
+        format!("# {}\nBEGIN_EXCLUDE_LIST\n{lines}END_EXCLUDE_LIST\n", self.summary())
+    }
+
+    /// The arguments of `slog2-filter`, as a shell reads them.
+    pub fn to_filter(&self) -> String {
+        let escape = |c: char| if "*?[{},\\".contains(c) { format!("[{c}]") } else { c.into() };
+        let arguments = self.names(escape).map(|name| format!("--exclude={}", for_shell(&name)));
+        arguments.collect::<Vec<_>>().join(" ") + "\n"
+    }
+}

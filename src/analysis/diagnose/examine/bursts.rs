@@ -1,0 +1,137 @@
+//! Bursts of messages or calls, and traffic that is mostly short messages.
+
+use std::cmp::Reverse;
+
+use super::{Examiner, slice_of};
+use crate::analysis::diagnose::features::{Burst, Traffic};
+use crate::analysis::diagnose::judge::Case;
+use crate::analysis::diagnose::stats::ratio;
+use crate::analysis::diagnose::survey::{Run, SHORT};
+use crate::trace::call_path::ROOT;
+
+/// Runs that a short pause parts, such as a time slice of another process, are one.
+fn join(mut runs: Vec<Run>) -> Vec<Run> {
+    runs.sort_by(|a, b| {
+        (a.timeline, a.path).cmp(&(b.timeline, b.path)).then(a.start.total_cmp(&b.start))
+    });
+    runs.dedup_by(|next, run| {
+        let lengths = (run.end - run.start).min(next.end - next.start);
+        let is_one = (run.timeline, run.path) == (next.timeline, next.path)
+            && next.start - run.end <= lengths;
+        if is_one {
+            (run.end, run.count, run.bytes) =
+                (next.end, run.count + next.count, run.bytes + next.bytes);
+            run.receivers |= next.receivers;
+        }
+        is_one
+    });
+    runs
+}
+
+impl Examiner<'_> {
+    /// Returns for each timeline how many messages, and how many short ones, are in reported bursts.
+    pub(super) fn bursts(&mut self, runs: Vec<Run>) -> Vec<[u64; 2]> {
+        let survey = self.survey;
+        let mut runs = join(runs);
+        runs.sort_by_key(|run| (run.path, run.timeline, Reverse(run.count)));
+        let mut sent = vec![0; survey.timelines.len()];
+        survey.links.iter().for_each(|link| sent[link.sender as usize] += link.count);
+        let others =
+            survey.timelines.iter().filter(|own| own.first.is_finite()).count().saturating_sub(1);
+        let mut in_bursts = vec![[0; 2]; survey.timelines.len()];
+        let mut reported: Vec<Run> = Vec::new();
+        // Messages come first, and callers before their callees.
+        for kind in runs.chunk_by(|a, b| a.path == b.path) {
+            let mut greatest: Vec<u64> =
+                kind.chunk_by(|a, b| a.timeline == b.timeline).map(|own| own[0].count).collect();
+            greatest.sort_by_key(|&count| Reverse(count));
+            for (tag, run) in kind.iter().enumerate() {
+                let cell = run.path.and_then(|path| survey.cells.get(&(run.timeline, path)));
+                let (count, duration) = (run.count as f64, run.end - run.start);
+                let all = cell.map_or(sent[run.timeline as usize], |cell| cell.own.count) as f64;
+                let is_part = |other: &Run| {
+                    let slack = (other.end - other.start).max(duration);
+                    let receives = cell.is_some_and(|cell| cell.role.waits)
+                        && other.receivers >> (run.timeline % 64) & 1 == 1;
+                    // Buffered messages may be received long after they are sent.
+                    receives && run.end >= other.start && run.count <= 2 * other.count
+                        || other.timeline == run.timeline
+                            && run.start <= other.end + slack
+                            && run.end >= other.start - slack
+                };
+                let own = slice_of(kind, run.timeline, |other| other.timeline);
+                let features = Burst {
+                    messages: run.path.is_none(),
+                    count,
+                    duration,
+                    ratio: ratio(count * survey.length(), all * duration),
+                    size: if run.path.is_none() { run.bytes / count } else { f64::NAN },
+                    receivers: run.receivers.count_ones().into(),
+                    similar: own.partition_point(|other| 2 * other.count >= run.count) as f64,
+                    peers: ratio(
+                        (greatest.partition_point(|&other| 2 * other >= run.count) - 1) as f64,
+                        others as f64,
+                    ),
+                    waits: cell.is_some_and(|cell| cell.role.waits),
+                    explained: reported.iter().any(is_part),
+                };
+                let Run { timeline, name, start, end, .. } = *run;
+                let (path, witness) =
+                    (run.path.unwrap_or(ROOT), run.path.is_none().then_some(run.receiver));
+                let case = Case {
+                    tag,
+                    timeline,
+                    witness,
+                    name,
+                    path,
+                    start,
+                    end,
+                    cost: duration,
+                    ..Case::default()
+                };
+                self.judge.consider(case, &features);
+            }
+            let cases = self.judge.settle();
+            for run in cases.iter().map(|case| kind[case.tag]) {
+                if run.path.is_none() {
+                    let [all, short] = &mut in_bursts[run.timeline as usize];
+                    *all += run.count;
+                    *short += if run.bytes <= SHORT * run.count as f64 { run.count } else { 0 };
+                }
+                reported.push(run);
+            }
+            if !cases.is_empty() {
+                self.delays.add(&cases);
+            }
+        }
+        in_bursts
+    }
+
+    pub(super) fn traffic(&mut self, in_bursts: &[[u64; 2]]) {
+        let survey = self.survey;
+        let mut busiest = vec![None; survey.timelines.len()];
+        for (&(timeline, path), cell) in survey.cells.iter().filter(|(_, cell)| cell.role.sends) {
+            let own = &mut busiest[timeline as usize];
+            *own = Some((cell.own.count, path)).max(*own);
+        }
+        let mut links: Vec<_> = survey.links.iter().collect();
+        links.sort_by_key(|link| link.sender);
+        for own in links.chunk_by(|a, b| a.sender == b.sender) {
+            let timeline = own[0].sender;
+            let [all, short] = in_bursts[timeline as usize];
+            let messages =
+                own.iter().map(|link| link.count).sum::<u64>().saturating_sub(all) as f64;
+            let short = own.iter().map(|link| link.short).sum::<u64>().saturating_sub(short) as f64;
+            let path = busiest[timeline as usize].map_or(ROOT, |(_, path)| path);
+            let overhead =
+                survey.cells.get(&(timeline, path)).map_or(f64::NAN, |cell| cell.own.norm().median);
+            let (start, end) =
+                (own[0].first, own.iter().map(|link| link.last).fold(own[0].first, f64::max));
+            let cost = (2.0 * short * overhead).max(0.0).min(end - start);
+            let case =
+                Case { timeline, name: own[0].name, path, start, end, cost, ..Case::default() };
+            self.judge.consider(case, &Traffic { messages, short, overhead });
+        }
+        self.judge.settle();
+    }
+}

@@ -1,0 +1,228 @@
+//! Messages that are slow for their pair and size, and links and nodes that are slow throughout.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Examiner;
+use crate::analysis::diagnose::features::{self, Message, Node};
+use crate::analysis::diagnose::judge::Case;
+use crate::analysis::diagnose::stats::{Norm, Others, median, ratio};
+use crate::analysis::diagnose::survey::{Link, Transfer};
+
+/// A norm needs this many values.
+const FEWEST: u64 = 4;
+
+/// A link beside the others.
+#[derive(Debug, Clone, Copy, Default)]
+struct Speed {
+    messages: f64,
+    /// Sums over the messages.
+    transit: f64,
+    typical: f64,
+}
+
+impl Speed {
+    fn ratio(&self) -> f64 {
+        if self.messages > 0.0 { ratio(self.transit, self.typical) } else { f64::NAN }
+    }
+
+    fn lost(&self, skew: f64) -> f64 {
+        self.transit - self.typical - skew * self.messages
+    }
+}
+
+impl<'a> Examiner<'a> {
+    pub(super) fn network(&mut self, transfers: &[Transfer], host: impl Fn(u32) -> &'a str) {
+        let survey = self.survey;
+        // Messages within a host and between hosts have norms of their own.
+        let is_remote = |link: &Link| {
+            survey.timelines[link.sender as usize].host
+                != survey.timelines[link.receiver as usize].host
+        };
+        let norms: Vec<Vec<Norm>> = survey
+            .links
+            .iter()
+            .map(|link| link.classes.iter().map(|(_, series)| series.norm()).collect())
+            .collect();
+        let mut alike = BTreeMap::<(bool, u32), Vec<(usize, usize)>>::new();
+        for (id, link) in survey.links.iter().enumerate() {
+            for (at, (class, _)) in link.classes.iter().enumerate() {
+                alike.entry((is_remote(link), *class)).or_default().push((id, at));
+            }
+        }
+        let mut speeds = vec![Speed::default(); survey.links.len()];
+        let mut pooled = BTreeMap::new();
+        for (&kind, members) in &alike {
+            let series = |&(id, at): &(usize, usize)| &survey.links[id].classes[at].1;
+            if members.iter().map(|member| series(member).count).sum::<u64>() >= FEWEST {
+                pooled.insert(
+                    kind,
+                    Norm::of(members.iter().flat_map(|member| series(member).values())),
+                );
+            }
+            let others = Others::new(members.iter().map(|&(id, at)| norms[id][at].median));
+            for member @ &(id, at) in members.iter().filter(|_| members.len() > 1) {
+                let (own, count, speed) =
+                    (norms[id][at].median, series(member).count as f64, &mut speeds[id]);
+                speed.messages += count;
+                speed.transit += count * own;
+                speed.typical += count * others.without(own);
+            }
+        }
+        let mut explained = self.nodes(&speeds, host);
+        self.links(&speeds, &mut explained);
+        for transfer in transfers.iter().filter(|transfer| !explained[transfer.link as usize]) {
+            let (link, class) = (&survey.links[transfer.link as usize], transfer.class());
+            let own = link
+                .classes
+                .iter()
+                .position(|(known, series)| *known == class && series.count >= FEWEST);
+            // For a size that is rare, what other sizes take is an upper bound.
+            let bounds = pooled.iter().filter(|((remote, _), _)| *remote == is_remote(link)).map(
+                |(&(_, other), norm)| {
+                    let factor = 2f64.powi(class.saturating_sub(other) as i32);
+                    Norm { median: norm.median * factor, spread: norm.spread * factor }
+                },
+            );
+            let norm = own
+                .map(|at| norms[transfer.link as usize][at])
+                .or(pooled.get(&(is_remote(link), class)).copied());
+            if let Some(norm) = norm.or_else(|| bounds.min_by(|a, b| a.median.total_cmp(&b.median)))
+            {
+                self.message(link, transfer, norm);
+            }
+        }
+        self.judge.settle();
+    }
+
+    fn message(&mut self, link: &Link, transfer: &Transfer, norm: Norm) {
+        let Transfer { path, sent, received, transit, size, shared, .. } = *transfer;
+        let excess = transit - norm.median;
+        let features = Message {
+            receiver: self.rank_number(link.receiver),
+            size,
+            transit,
+            typical: norm.median,
+            excess,
+            ratio: ratio(transit, norm.median),
+            score: norm.score(transit),
+            rate: size / transit,
+        };
+        self.judge.consider(
+            Case { path, start: sent, end: received, ..on_link(link, excess, shared) },
+            &features,
+        );
+    }
+
+    /// Returns for each link whether a slow node accounts for it.
+    fn nodes(&mut self, speeds: &[Speed], host: impl Fn(u32) -> &'a str) -> Vec<bool> {
+        let (links, skew) = (&self.survey.links, self.judge.skew);
+        let mut touching = vec![Vec::new(); self.survey.timelines.len()];
+        for (id, link) in links
+            .iter()
+            .enumerate()
+            .filter(|(id, link)| speeds[*id].messages >= 3.0 && link.sender != link.receiver)
+        {
+            [link.sender, link.receiver].iter().for_each(|&end| touching[end as usize].push(id));
+        }
+        // The neighbours of a slow node have slow links too, but fewer.
+        let slow = |ids: &[usize]| {
+            ids.iter().filter(|&&id| speeds[id].ratio() >= 2.0).count() as f64
+                / ids.len().max(1) as f64
+        };
+        let mut order: Vec<_> = (0..)
+            .zip(&touching)
+            .filter(|(_, ids)| !ids.is_empty())
+            .map(|(t, ids)| (slow(ids), t, ids))
+            .collect();
+        order.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut explained = vec![false; links.len()];
+        for (_, timeline, ids) in order {
+            let side = |(direction, to, from): (&'static str, bool, bool)| {
+                let is_on = |link: &Link| if link.receiver == timeline { to } else { from };
+                let own: Vec<usize> =
+                    ids.iter().copied().filter(|&id| is_on(&links[id]) && !explained[id]).collect();
+                let peers: BTreeSet<u32> = own
+                    .iter()
+                    .map(|&id| links[id].sender ^ links[id].receiver ^ timeline)
+                    .collect();
+                let ratio = median(own.iter().map(|&id| speeds[id].ratio()));
+                (peers.len() >= 2).then_some((
+                    Node { host: host(timeline), direction, peers: peers.len() as f64, ratio },
+                    own,
+                ))
+            };
+            let sides = [("to and from", true, true), ("from", false, true), ("to", true, false)];
+            let best = sides
+                .into_iter()
+                .filter_map(side)
+                .reduce(|a, b| if b.0.ratio > 2.0 * a.0.ratio { b } else { a });
+            let Some((features, own)) = best else { continue };
+            let Some(&worst) =
+                own.iter().max_by(|&&a, &&b| speeds[a].lost(skew).total_cmp(&speeds[b].lost(skew)))
+            else {
+                continue;
+            };
+            let witness = Some(links[worst].sender ^ links[worst].receiver ^ timeline);
+            let case = Case {
+                timeline,
+                witness,
+                ..on_link(&links[worst], speeds[worst].lost(skew), false)
+            };
+            self.judge.consider(Case { culprits: Vec::new(), ..case }, &features);
+            if !self.judge.settle().is_empty() {
+                for &id in ids {
+                    explained[id] = true;
+                    let beside = touching[links[id].receiver as usize]
+                        .iter()
+                        .filter(|&&other| links[other].receiver == links[id].receiver);
+                    beside.for_each(|&other| explained[other] |= is_shared(&links[other]));
+                }
+            }
+        }
+        explained
+    }
+
+    /// Adds the links that are reported to `explained`.
+    fn links(&mut self, speeds: &[Speed], explained: &mut [bool]) {
+        let count = self.survey.timelines.len() as f64;
+        for (tag, (link, speed)) in self.survey.links.iter().zip(speeds).enumerate() {
+            let features = features::Link {
+                receiver: self.rank_number(link.receiver),
+                pair: f64::from(link.sender.min(link.receiver)) * count
+                    + f64::from(link.sender.max(link.receiver)),
+                messages: speed.messages,
+                size: link.bytes / link.count as f64,
+                transit: speed.transit / speed.messages,
+                typical: speed.typical / speed.messages,
+                ratio: speed.ratio(),
+                explained: explained[tag],
+            };
+            self.judge.consider(
+                Case { tag, ..on_link(link, speed.lost(0.0), is_shared(link)) },
+                &features,
+            );
+        }
+        self.judge.settle().iter().for_each(|case| explained[case.tag] = true);
+    }
+}
+
+/// Whether its messages mostly end together with those of other senders.
+fn is_shared(link: &Link) -> bool {
+    2 * link.shared > link.classes.iter().map(|(_, series)| series.count).sum()
+}
+
+/// Where it is unknown which sender's message was slow, only the receiver is certain.
+fn on_link(link: &Link, cost: f64, shared: bool) -> Case {
+    let Link { sender, receiver, name, first, last, .. } = *link;
+    let culprits = if shared { vec![receiver] } else { vec![sender, receiver] };
+    Case {
+        timeline: sender,
+        culprits,
+        witness: Some(sender),
+        name,
+        start: first,
+        end: last,
+        cost,
+        ..Case::default()
+    }
+}

@@ -1,0 +1,185 @@
+//! Late senders, and ranks that come late to a collective.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Examiner, slice_of};
+use crate::analysis::diagnose::features::{self, Collective};
+use crate::analysis::diagnose::judge::Case;
+use crate::analysis::diagnose::roles::UNTRACED;
+use crate::analysis::diagnose::stats::{Others, median, quantile, ratio};
+use crate::analysis::diagnose::survey::{Survey, Timeline, Wait};
+use crate::trace::units::show_duration;
+
+/// The least lead that is taken as usual, as a share of the busy time, up to a share of the run.
+/// It stands in where too few ranks are ever late to give a norm.
+const JITTER: [f64; 2] = [0.06, 0.005];
+
+fn busy(timeline: &Timeline) -> f64 {
+    timeline.last - timeline.first - timeline.blocked
+}
+
+/// The size of wait such that smaller and greater ones add up to the same.
+fn weighted_median(mut waits: Vec<(f64, u64)>) -> f64 {
+    waits.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left: f64 = waits.iter().map(|&(each, count)| each * count as f64).sum::<f64>() / 2.0;
+    let passes = |&&(each, count): &&(f64, u64)| {
+        left -= each * count as f64;
+        left <= 0.0
+    };
+    waits.iter().find(passes).map_or(0.0, |wait| wait.0)
+}
+
+impl<'a> Examiner<'a> {
+    pub(super) fn late(&mut self, collectives: bool) {
+        let survey = self.survey;
+        let waits: Vec<&Wait> =
+            self.waits.iter().filter(|wait| (wait.members > 0) == collectives).collect();
+        let typical_busy =
+            median(survey.timelines.iter().filter(|own| own.blocked > 0.0).map(busy));
+        // Chance makes every rank late now and then. That is the norm for each of them.
+        let mut norms = vec![f64::NAN; survey.timelines.len()];
+        match collectives {
+            true => survey
+                .cells
+                .iter()
+                .filter(|(_, cell)| cell.role.collective)
+                .for_each(|(key, _)| norms[key.0 as usize] = 0.0),
+            false => survey.links.iter().for_each(|link| norms[link.sender as usize] = 0.0),
+        }
+        let mut unexplained = Vec::new();
+        for own in waits.chunk_by(|a, b| a.culprit == b.culprit) {
+            let singles = own.iter().map(|wait| wait.own() / wait.count as f64);
+            let chronic = if own.len() >= 5 { quantile(singles, 0.8) } else { 0.0 };
+            let from = unexplained.len();
+            unexplained
+                .extend(own.iter().map(|wait| (self.unexplained(wait, chronic), wait.count)));
+            norms[own[0].culprit as usize] = weighted_median(unexplained[from..].to_vec());
+        }
+        let others = Others::new(norms.iter().copied());
+        for (wait, (unexplained, count)) in waits.into_iter().zip(unexplained) {
+            let (timeline, each) = (wait.culprit, 1.0 / count as f64);
+            let least = (JITTER[0] * wait.busy * each).min(JITTER[1] * survey.length());
+            let usual = others.without(norms[timeline as usize]).max(least);
+            let (own, length) = (wait.own() * each, wait.wait * each);
+            let doing =
+                if own >= 1e-4 * survey.length() || count > 1 { self.doing(wait) } else { "" };
+            let (name, path, witness) = (survey.name_of(wait.path), wait.path, Some(wait.waiter));
+            let (start, end, repeats) = (wait.start, wait.end, count - 1);
+            let case = Case {
+                timeline,
+                witness,
+                name,
+                path,
+                start,
+                end,
+                cost: unexplained,
+                repeats,
+                ..Case::default()
+            };
+            if collectives {
+                let members = wait.members.into();
+                self.judge.consider(
+                    case,
+                    &Collective { members, wait: length, own, unexplained, usual, doing },
+                );
+            } else {
+                let receiver = self.rank_number(wait.waiter);
+                let receiver_busy =
+                    ratio(busy(&survey.timelines[wait.waiter as usize]), typical_busy);
+                self.judge.consider(
+                    case,
+                    &features::Wait {
+                        receiver,
+                        wait: length,
+                        own,
+                        unexplained,
+                        usual,
+                        receiver_busy,
+                        doing,
+                    },
+                );
+            }
+        }
+        let cases = self.judge.settle();
+        for case in cases.iter().filter(|case| case.repeats > 0) {
+            let steady = &mut self.steady[case.timeline as usize];
+            *steady = (steady.0.max(case.cost * case.repeats as f64), steady.1.max(case.cost));
+        }
+        self.delays.add(&cases);
+    }
+
+    /// For one wait: the culprit's lead, without the delays that either side is known to have had.
+    fn unexplained(&self, wait: &Wait, chronic: f64) -> f64 {
+        let count = wait.count as f64;
+        let known = |timeline: u32, busy_since: f64| {
+            let singles = if wait.count > 1 {
+                0.0
+            } else {
+                self.delays.within(timeline, wait.since, wait.start + wait.wait)
+            };
+            let rate =
+                self.steady[timeline as usize].0 / busy(&self.survey.timelines[timeline as usize]);
+            (singles, (rate * (busy_since - singles)).max(0.0))
+        };
+        let (singles, steady) = known(wait.culprit, wait.busy);
+        let (total, per_call) = self.steady[wait.culprit as usize];
+        // An imbalance falls unevenly on the waits, so it explains any of about its usual size.
+        if total > 0.0
+            && (wait.lead - singles) / count <= 2.0 * chronic.max(per_call).max(steady / count)
+        {
+            return 0.0;
+        }
+        let others =
+            if wait.members == 0 { known(wait.waiter, wait.busy - wait.lead) } else { (0.0, 0.0) };
+        ((wait.lead - singles - steady + others.0 + others.1).min(wait.wait) / count).max(0.0)
+    }
+
+    /// The region in which the culprit spent most of a wait.
+    fn doing(&self, wait: &Wait) -> &'a str {
+        let own = slice_of(self.executions, wait.culprit, |execution| execution.timeline);
+        let end = if wait.count > 1 { wait.end } else { wait.start + wait.wait };
+        let before = own[..own.partition_point(|execution| execution.start < end)].iter();
+        let overlaps = before.rev().take(256).chain(own.iter().take(4)).map(|execution| {
+            (
+                (execution.end.min(end) - execution.start.max(wait.start)).min(execution.own),
+                execution.path,
+            )
+        });
+        let enough =
+            overlaps.filter(|&(overlap, _)| overlap >= 0.25 * wait.own() / wait.count as f64);
+        let most = enough.reduce(|a, b| if b.0 > 1.1 * a.0 { b } else { a });
+        self.survey.roles.name(most.map_or(UNTRACED, |(_, path)| self.survey.name_of(path)))
+    }
+}
+
+/// A sentence on the waiting that slow executions or regions caused, or on a doubtful sender.
+pub fn evidence(survey: &Survey, waits: &[Wait], subject: &str, cases: &[Case]) -> Option<String> {
+    if matches!(subject, "message" | "link") && cases[0].culprits.len() == 1 {
+        return Some(
+            " Messages from other senders ended with it, so it may be one of those.".to_owned(),
+        );
+    } else if !matches!(subject, "execution" | "region") {
+        return None;
+    }
+    let (mut by_call, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    for case in cases.iter().take(100) {
+        for (at, wait) in slice_of(waits, case.timeline, |wait| wait.culprit).iter().enumerate() {
+            let is_due = subject == "region"
+                || wait.count == 1 && wait.since < case.end && case.start < wait.end;
+            if is_due && seen.insert((case.timeline, at)) {
+                *by_call
+                    .entry((survey.name_of(wait.path), wait.members > 0, wait.waiter))
+                    .or_insert(0.0) += wait.own().min(case.cost);
+            }
+        }
+    }
+    let ((name, is_collective, waiter), seconds) =
+        by_call.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (call, rank) = (survey.roles.name(name), survey.timelines[waiter as usize].rank.number);
+    (seconds >= 0.1 * cases[0].cost).then(|| match is_collective {
+        true => format!(" It arrives last at {call}, where the others wait."),
+        false => {
+            format!(" Others wait for it: rank {rank} for {} in {call}.", show_duration(seconds))
+        }
+    })
+}

@@ -1,0 +1,249 @@
+//! What rules look at: the kinds of example, and the features of each.
+
+use crate::trace::expr::Datum;
+use crate::trace::units::{show_duration, show_size};
+
+/// How a feature is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Time,
+    Moment,
+    Bytes,
+    Share,
+    Number,
+    Flag,
+    Text,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Feature {
+    pub name: &'static str,
+    pub unit: Unit,
+    pub meaning: &'static str,
+}
+
+/// A kind of example.
+#[derive(Debug)]
+pub struct Subject {
+    pub name: &'static str,
+    /// Whether an example sums up a whole run, so that the costs of several do not add up.
+    pub is_sum: bool,
+    own: &'static [Feature],
+}
+
+impl Subject {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SUBJECTS.iter().copied().find(|subject| subject.name == name)
+    }
+
+    /// The common ones first.
+    pub fn features(&self) -> impl Iterator<Item = &'static Feature> + use<> {
+        Common::SUBJECT.own.iter().chain(self.own)
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.features().position(|feature| feature.name == name)
+    }
+}
+
+/// Every feature with its meaning, as comments for a file of rules.
+pub fn glossary() -> String {
+    let mut text = String::new();
+    for subject in [Common::SUBJECT].iter().chain(&SUBJECTS) {
+        text += &format!("#\n# Features of {}:\n", subject.name);
+        for Feature { name, meaning, .. } in subject.own {
+            text += &format!("#   {name:<16}{meaning}\n");
+        }
+    }
+    text
+}
+
+/// The values of one example.
+pub trait Features<'a> {
+    const SUBJECT: &'static Subject;
+
+    fn append_to(&self, values: &mut Vec<Datum<'a>>);
+}
+
+fn number(value: f64) -> Datum<'static> {
+    if value.is_finite() { Datum::Float(value) } else { Datum::Missing }
+}
+
+macro_rules! field {
+    (Flag) => { bool };
+    (Text) => { &'a str };
+    ($number:ident) => { f64 };
+    (Flag, $value:expr) => { Datum::Bool($value) };
+    (Text, $value:expr) => { if $value.is_empty() { Datum::Missing } else { Datum::Text($value.as_bytes()) } };
+    ($number:ident, $value:expr) => { number($value) };
+}
+
+macro_rules! subjects {
+    ($($type:ident $(<$life:lifetime>)? $name:literal, is_sum: $is_sum:literal { $($field:ident: $unit:ident $meaning:literal,)* })*) => {$(
+        #[derive(Debug, Clone, Copy)]
+        pub struct $type $(<$life>)? {
+            $(#[doc = $meaning] pub $field: field!($unit),)*
+        }
+
+        impl<'a> Features<'a> for $type $(<$life>)? {
+            const SUBJECT: &'static Subject = &Subject {
+                name: $name,
+                is_sum: $is_sum,
+                own: &[$(Feature { name: stringify!($field), unit: Unit::$unit, meaning: $meaning },)*],
+            };
+
+            fn append_to(&self, values: &mut Vec<Datum<'a>>) {
+                values.extend([$(field!($unit, self.$field),)*]);
+            }
+        }
+    )*};
+}
+
+subjects! {
+    Common<'a> "every example", is_sum: false {
+        category: Text "the name of the state or arrow",
+        rank: Number "the number of the culprit's rank",
+        source: Text "the label of its source, in a merged trace",
+        start: Moment "when it starts",
+        end: Moment "when it ends",
+        cost: Time "the time lost, as each kind defines it",
+        share: Share "cost over the length of the run",
+        run: Time "the length of the run, or of --time",
+        skew: Time "the most by which a message is received before it is sent",
+    }
+    Execution<'a> "execution", is_sum: false {
+        duration: Time "from its start to its end",
+        self_time: Time "the part that none of its children covers",
+        typical: Time "the median self time of its call path on its timeline",
+        excess: Time "self_time - typical; the cost is the part not explained",
+        ratio: Number "self_time / typical",
+        score: Number "excess in spreads (from the median to the 90th percentile)",
+        calls: Number "executions of its call path on its timeline",
+        similar: Number "those of them with at least half its excess, itself included",
+        peers: Share "the share of other timelines that are as slow there at that time",
+        explained: Time "the part of the excess that another problem accounts for",
+        waits: Flag "it is a call that waits for others, such as MPI_Recv",
+        tracer: Flag "it is the tracer writing its buffer",
+        sampled: Flag "the trace is of stack samples, so executions are not exact",
+        counter: Text "the counter that is most irregular during it",
+        counter_value: Number "that counter's mean, or its increase if it only ever rises",
+        counter_typical: Number "the median of that over its call path",
+        counter_ratio: Number "counter_value / counter_typical",
+        counter_score: Number "their difference in spreads",
+    }
+    Region "region", is_sum: true {
+        total: Time "self time of one name on one timeline, less what other problems explain",
+        typical: Time "the median of that over the timelines that run it, or the mean if less",
+        excess: Time "total - typical, which is the cost",
+        ratio: Number "total / typical",
+        score: Number "excess over what chance would give",
+        calls: Number "executions on this timeline",
+        typical_calls: Number "the median of that",
+        timelines: Number "how many timelines run it",
+        waits: Flag "it is a call that waits for others",
+        tracer: Flag "it is the tracer writing its buffer",
+    }
+    Message "message", is_sum: false {
+        receiver: Number "the receiver's rank; `rank` is the sender's",
+        size: Bytes "its size",
+        transit: Time "from when both sides were ready until it was received",
+        typical: Time "the median transit for its pair and about its size",
+        excess: Time "transit - typical, which is the cost",
+        ratio: Number "transit / typical",
+        score: Number "excess in spreads",
+        rate: Bytes "size / transit, per second",
+    }
+    Link "link", is_sum: true {
+        receiver: Number "the receiver's rank; `rank` is the sender's",
+        pair: Number "a number that both directions between two timelines share",
+        messages: Number "how many messages the receiver waited for",
+        size: Bytes "the mean size of all its messages",
+        transit: Time "the median transit",
+        typical: Time "the same for messages of these sizes on other links",
+        ratio: Number "transit / typical; the cost is the difference times messages",
+        explained: Flag "a slow node accounts for it",
+    }
+    Node<'a> "node", is_sum: true {
+        host: Text "the name of its host",
+        direction: Text "which of its links are slowest: `to`, `from` or `to and from`",
+        peers: Number "how many timelines those links reach",
+        ratio: Number "the median ratio of those links; the cost is that of the costliest",
+    }
+    Wait<'a> "wait", is_sum: false {
+        receiver: Number "the rank that waits; `rank` is the sender's",
+        wait: Time "from the start of the receiving call to the send",
+        own: Time "the part due to the sender's work, and not to its own waiting",
+        unexplained: Time "the part of that which no other problem explains: the cost",
+        usual: Time "the same for a typical wait for another sender",
+        receiver_busy: Share "the receiver's time outside waits, relative to the typical timeline's",
+        doing: Text "where the sender spent most of the wait",
+    }
+    Collective<'a> "collective", is_sum: false {
+        members: Number "how many took part",
+        wait: Time "from the median arrival to that of this rank",
+        own: Time "the part due to its work, and not to its own waiting",
+        unexplained: Time "the part of that which no other problem explains: the cost",
+        usual: Time "the same when another rank is last",
+        doing: Text "where it spent most of that time",
+    }
+    Burst "burst", is_sum: false {
+        messages: Flag "it is of messages sent, and not of calls",
+        count: Number "how many follow each other closely",
+        duration: Time "from the first to the last, which is the cost",
+        ratio: Number "their rate over that of the whole run on this timeline",
+        size: Bytes "the mean size of the messages",
+        receivers: Number "how many timelines they go to, up to 64",
+        similar: Number "bursts of this kind and at least half this count on this timeline",
+        peers: Share "the share of other timelines that have such a burst",
+        waits: Flag "the calls are ones that wait for others",
+        explained: Flag "it is part of another burst",
+    }
+    Traffic "traffic", is_sum: true {
+        messages: Number "how many one timeline sends, outside reported bursts",
+        short: Number "those of at most 256 bytes",
+        overhead: Time "its typical sending call; the cost is twice that for each short one",
+    }
+    Clock "clock", is_sum: true {
+        backward: Number "how many messages are received before they are sent; the cost is 0",
+        messages: Number "how many messages there are",
+    }
+    Ending "rank", is_sum: true {
+        missing: Time "from the end of its data to that of the typical rank; the cost is 0",
+        calls: Share "its count of states, relative to the typical rank's",
+        cut: Flag "the trace says that its data is cut short",
+        finalized: Flag "it reached MPI_Finalize or the like",
+        partial: Flag "the trace is of a run that crashed, or was salvaged",
+    }
+}
+
+pub const SUBJECTS: [&Subject; 11] = [
+    Execution::SUBJECT,
+    Region::SUBJECT,
+    Message::SUBJECT,
+    Link::SUBJECT,
+    Node::SUBJECT,
+    Wait::SUBJECT,
+    Collective::SUBJECT,
+    Burst::SUBJECT,
+    Traffic::SUBJECT,
+    Clock::SUBJECT,
+    Ending::SUBJECT,
+];
+
+impl Unit {
+    /// A value for people.
+    pub fn show(self, value: Datum<'_>) -> String {
+        match (self, value, value.number()) {
+            (_, Datum::Text(bytes), _) => String::from_utf8_lossy(bytes).into_owned(),
+            (_, Datum::Bool(truth), _) => truth.to_string(),
+            (_, _, None) => "unknown".to_owned(),
+            (Self::Time, _, Some(x)) => show_duration(x),
+            (Self::Moment, _, Some(x)) => format!("{x:.6} s"),
+            (Self::Bytes, _, Some(x)) => show_size(x.round() as u64),
+            (Self::Share, _, Some(x)) => format!("{:.1}%", 100.0 * x),
+            (_, _, Some(x)) if x.fract() == 0.0 || x.abs() >= 100.0 => format!("{x:.0}"),
+            (_, _, Some(x)) if x.abs() >= 1.0 => format!("{x:.1}"),
+            (_, _, Some(x)) => format!("{x:.3}"),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! A diagnosis as text, as JSON and as a problem list.
+
+use std::path::Path;
+
+use super::{Diagnosis, Problem};
+use crate::formats::print::without_controls;
+use crate::formats::problems::Listed;
+use crate::slog2::reader::Reader;
+use crate::trace::error::Result;
+use crate::trace::report::counted;
+use crate::trace::text::for_terminal;
+use crate::trace::units::show_duration;
+
+/// In a trace with more timelines, a picture shows only the ranks involved.
+const MOST_ROWS: usize = 32;
+const LINE_WIDTH: usize = 100;
+
+/// `word` as a shell reads it.
+pub fn for_shell(word: &str) -> String {
+    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+.,:/@%=".contains(c))
+    {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+/// The path of a trace, unless it came through a pipe.
+fn file_of(reader: &Reader) -> Option<&Path> {
+    Some(Path::new(reader.name())).filter(|path| path.is_file() || path.is_dir())
+}
+
+/// `text` in lines that are indented by three spaces.
+fn wrapped(text: &str) -> String {
+    let (mut all, mut column) = (String::from("  "), 2);
+    for word in for_terminal(text).split(' ') {
+        let width = word.chars().count() + 1;
+        if column > 2 && column + width > LINE_WIDTH {
+            (all, column) = (all + "\n  ", 2);
+        }
+        (all, column) = (all + " " + word, column + width);
+    }
+    all + "\n"
+}
+
+impl Problem {
+    /// `150.1 ms, 9.7% of the run`.
+    pub fn price(&self) -> String {
+        match self.cost {
+            0.0 => "no time lost".to_owned(),
+            cost => format!("{}, {:.1}% of the run", show_duration(cost), 100.0 * self.share),
+        }
+    }
+}
+
+impl Diagnosis {
+    /// The window and the value of `--ranks` that show a problem with its surroundings.
+    pub fn view_of(&self, problem: &Problem) -> ([f64; 2], Option<String>) {
+        let margin = (0.3 * (problem.end - problem.start))
+            .max(1e-4 * (self.span.end() - self.span.start()))
+            .max(1e-9);
+        let step = 10f64.powf(margin.log10().floor() - 1.0);
+        let round = |time: f64| {
+            format!("{time:.*}", (-step.log10()).round().max(0.0) as usize).parse().unwrap_or(time)
+        };
+        let from = (problem.start - margin).max(self.span.start() - step);
+        let to = (problem.end + margin).min(self.span.end() + step);
+        let ranks = (self.timelines > MOST_ROWS)
+            .then(|| problem.involved[..problem.involved.len().min(MOST_ROWS)].join(","));
+        ([round(from), round(to)], ranks)
+    }
+
+    pub(super) fn add_commands(&mut self, reader: &Reader) {
+        let file = file_of(reader).map_or("FILE".to_owned(), |_| for_shell(reader.name()));
+        for at in 0..self.problems.len() {
+            let ([from, to], ranks) = self.view_of(&self.problems[at]);
+            let ranks =
+                ranks.map_or(String::new(), |ranks| format!(" --ranks {}", for_shell(&ranks)));
+            self.problems[at].command =
+                format!("trace-project {file} --time {from}:{to}{ranks} --format term");
+        }
+    }
+
+    /// One sentence on the whole run.
+    pub fn verdict(&self) -> String {
+        let run = format!(
+            "{} on {}",
+            show_duration(self.span.end() - self.span.start()),
+            counted(self.timelines as u64, "timeline")
+        );
+        match self.problems.len() as u64 {
+            0 if self.timelines == 0 => {
+                "No problems found: there is nothing to examine.".to_owned()
+            }
+            0 => format!("No problems found in {run}: the run looks healthy."),
+            count => format!("{} in {run}.", counted(count, "problem")),
+        }
+    }
+
+    /// The `most` costliest problems, and beyond them the bursts and those that cost nothing.
+    pub fn leading(&self, most: usize) -> impl Iterator<Item = (usize, &Problem)> {
+        let is_shown = move |(number, problem): &(usize, &Problem)| {
+            *number <= most || problem.cost == 0.0 || problem.example.on == "burst"
+        };
+        (1..).zip(&self.problems).filter(is_shown).take(2 * most)
+    }
+
+    pub fn to_text(&self, file: &str, most: usize) -> String {
+        let mut text = format!("{}: {}\n", for_terminal(file), self.verdict());
+        for (number, problem) in self.leading(most) {
+            text += &format!("\n{number}. {} ({})\n", for_terminal(&problem.name), problem.price());
+            text += &wrapped(&problem.text);
+            text.extend(
+                (problem.path.len() > 1)
+                    .then(|| wrapped(&format!("Call path: {}", problem.path.join(" > ")))),
+            );
+            text.extend(
+                (!problem.remedy.is_empty())
+                    .then(|| wrapped(&format!("Remedy: {}", problem.remedy))),
+            );
+            text += &format!("   See it: {}\n", for_terminal(&problem.command));
+        }
+        match self.problems.len() - self.leading(most).count() {
+            0 => text,
+            more => text + &format!("\n{more} more: --top {} shows all.\n", self.problems.len()),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        let objects = self
+            .problems
+            .iter()
+            .map(|problem| without_controls(serde_json::to_string(problem).unwrap_or_default()));
+        format!("[{}]\n", objects.collect::<Vec<_>>().join(",\n "))
+    }
+
+    /// Its threads are the timelines of the trace's first map.
+    pub fn to_list(&self, reader: &Reader) -> Result<Vec<Listed>> {
+        let (timelines, file) = (reader.timelines(None)?, file_of(reader));
+        let file = file.and_then(|file| std::path::absolute(file).ok());
+        let listed = |(id, problem): (u64, &Problem)| {
+            let path = (!problem.path.is_empty())
+                .then(|| format!("Call path: {}", problem.path.join(" > ")));
+            let remedy =
+                (!problem.remedy.is_empty()).then(|| format!("Remedy: {}", problem.remedy));
+            let parts = [
+                Some(problem.text.clone()),
+                Some(format!("Cost: {}", problem.price())),
+                path,
+                remedy,
+            ];
+            let lines: Vec<_> = parts.iter().flatten().map(|part| for_terminal(part)).collect();
+            let ([from, to], _) = self.view_of(problem);
+            Listed {
+                id,
+                class: problem.class as u64,
+                name: for_terminal(&problem.name).into_owned(),
+                text: lines.join("\n"),
+                file: file.clone(),
+                start: Some(problem.start),
+                stop: Some(problem.end),
+                threads: problem
+                    .lines
+                    .iter()
+                    .filter_map(|&line| Some(timelines.get(line)?.timeline.into()))
+                    .collect(),
+                displays: vec![format!("MainTime Message {from}s {to}s 1 0")],
+                top: Some("MainTime".to_owned()),
+                ..Listed::default()
+            }
+        };
+        Ok((0..).zip(&self.problems).map(listed).collect())
+    }
+}

@@ -1,0 +1,165 @@
+//! Robust statistics in bounded memory.
+
+/// The value at `share` of the way through `values`, rounding down. NaN if there are none.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
+    let Some(last) = values.len().checked_sub(1) else { return f64::NAN };
+    *values.select_nth_unstable_by((last as f64 * share) as usize, f64::total_cmp).1
+}
+
+/// The lower median, so that of two ranks the faster is the norm.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}
+
+/// Gives the lower median of all values but one.
+pub struct Others(Vec<f64>);
+
+impl Others {
+    pub fn new(values: impl IntoIterator<Item = f64>) -> Self {
+        let mut sorted: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
+        sorted.sort_by(f64::total_cmp);
+        Self(sorted)
+    }
+
+    /// `own` is one of the values, or NaN.
+    pub fn without(&self, own: f64) -> f64 {
+        let count = self.0.len().saturating_sub(usize::from(!own.is_nan()));
+        let Some(middle) = count.checked_sub(1).map(|last| last / 2) else { return f64::NAN };
+        self.0[middle + usize::from(own <= self.0[middle])]
+    }
+}
+
+/// What is usual in a series.
+#[derive(Debug, Clone, Copy)]
+pub struct Norm {
+    pub median: f64,
+    /// From the median to the 90th percentile.
+    pub spread: f64,
+}
+
+impl Norm {
+    pub fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let median = median(values.clone());
+        Self { median, spread: quantile(values, 0.9) - median }
+    }
+
+    /// How many spreads `value` is above the median. A spread counts as 5% of the median at least.
+    pub fn score(self, value: f64) -> f64 {
+        ratio(value - self.median, self.spread.max(0.05 * self.median.abs()))
+    }
+}
+
+/// A quotient that stays a number, since no rule holds for one that is not.
+pub fn ratio(value: f64, base: f64) -> f64 {
+    if value == 0.0 && base == 0.0 { 0.0 } else { (value / base).clamp(-1e9, 1e9) }
+}
+
+/// The count and sum of a series, and a uniform sample of it that is the same in every run.
+#[derive(Debug, Clone, Default)]
+pub struct Series {
+    pub count: u64,
+    pub total: f64,
+    /// The median as of the last time that the count doubled.
+    pub so_far: f64,
+    sample: Vec<f32>,
+}
+
+impl Series {
+    #[inline]
+    pub fn add(&mut self, value: f64, room: usize) {
+        self.count += 1;
+        self.total += value;
+        if self.sample.len() < room {
+            self.sample.push(value as f32);
+        } else {
+            let random = self.count.wrapping_mul(self.count ^ 0x9e37_79b9_7f4a_7c15);
+            let random = (random ^ random >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
+            let slot = ((u128::from(random) * u128::from(self.count)) >> 64) as usize;
+            if let Some(kept) = self.sample.get_mut(slot) {
+                *kept = value as f32;
+            }
+        }
+        if self.count.is_power_of_two() && self.count >= 4 {
+            self.so_far = median(self.values());
+        }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> + Clone {
+        self.sample.iter().map(|&value| f64::from(value))
+    }
+
+    pub fn norm(&self) -> Norm {
+        Norm::of(self.values())
+    }
+}
+
+/// How many items of one kind are kept for the rules to see.
+pub const KEPT: usize = 16_384;
+
+/// The items of the greatest weight: all of them up to twice [`KEPT`], and never fewer than that.
+#[derive(Debug)]
+pub struct Top<T> {
+    items: Vec<(f64, T)>,
+    floor: f64,
+}
+
+impl<T> Default for Top<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), floor: f64::NEG_INFINITY }
+    }
+}
+
+impl<T> Top<T> {
+    /// Whatever is not kept goes to `drop`, now or later.
+    #[inline]
+    pub fn offer(&mut self, weight: f64, item: T, mut drop: impl FnMut(T)) {
+        if weight <= self.floor {
+            return drop(item);
+        }
+        self.items.push((weight, item));
+        if self.items.len() == 2 * KEPT {
+            self.floor = self.items.select_nth_unstable_by(KEPT, |a, b| b.0.total_cmp(&a.0)).1.0;
+            self.items.drain(KEPT..).for_each(|(_, item)| drop(item));
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<T> {
+        std::mem::take(&mut self.items).into_iter().map(|(_, item)| item).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medians_by_hand() {
+        assert_eq!(median([4.0, 1.0, f64::NAN, 3.0, 2.0]), 2.0);
+        let others = Others::new([1.0, 2.0, 3.0, 9.0]);
+        assert_eq!([1.0, 2.0, 3.0, 9.0].map(|own| others.without(own)), [3.0, 3.0, 2.0, 2.0]);
+        assert!(Others::new([1.0]).without(1.0).is_nan());
+    }
+
+    #[test]
+    fn a_sample_follows_neither_a_trend_nor_a_period() {
+        let (mut trend, mut period) = (Series::default(), Series::default());
+        for n in 0..100_000 {
+            trend.add(f64::from(n), 63);
+            period.add(f64::from(n % 4), 63);
+        }
+        assert!((35e3..65e3).contains(&trend.norm().median));
+        assert!((0..4).all(|phase| period.values().filter(|&v| v == f64::from(phase)).count() > 7));
+    }
+
+    #[test]
+    fn the_heaviest_stay_and_nothing_is_lost() {
+        let (mut top, mut dropped) = (Top::default(), 0);
+        (0..100_000)
+            .map(|n| n * 7919 % 100_000)
+            .for_each(|n| top.offer(n as f64, n, |_| dropped += 1));
+        let kept = top.take();
+        assert_eq!(kept.len() + dropped, 100_000);
+        assert_eq!(kept.iter().filter(|&&n| n >= 100_000 - KEPT).count(), KEPT);
+    }
+}

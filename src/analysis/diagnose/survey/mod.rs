@@ -1,0 +1,408 @@
+//! The one pass over a trace. It keeps sums and samples of everything, and the single executions,
+//! messages and waits that stand out most.
+
+mod collectives;
+mod messages;
+
+use std::collections::BinaryHeap;
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use super::roles::{Name, Role, Roles};
+use super::stats::{Series, Top};
+use crate::slog2::reader::Reader;
+use crate::slog2::unpack::unpack;
+use crate::trace::batch::Order;
+use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit};
+use crate::trace::category::Topology;
+use crate::trace::drawable::Drawable;
+use crate::trace::error::Result;
+use crate::trace::expr::Datum;
+use crate::trace::info::Format;
+use crate::trace::metadata::PerCategory;
+use crate::trace::select::Selector;
+use crate::trace::timelines::Rank;
+use collectives::Gathering;
+use messages::{InFlight, Message};
+pub use messages::{Link, SHORT, Transfer};
+
+/// Fewer calls or messages in a row are not worth keeping.
+const SHORTEST_RUN: u64 = 32;
+
+/// Calls or messages that follow each other closely.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Run {
+    pub timeline: u32,
+    /// `None` for messages.
+    pub path: Option<PathId>,
+    pub name: Name,
+    pub start: f64,
+    pub end: f64,
+    pub count: u64,
+    pub bytes: f64,
+    /// The last receiver, and a bit for each receiver modulo 64.
+    pub receiver: u32,
+    pub receivers: u64,
+}
+
+impl Run {
+    /// Adds an interval, first handing the run so far to `runs` if it is over.
+    #[inline]
+    fn extend(&mut self, start: f64, end: f64, close: f32, runs: &mut Top<Run>) {
+        if self.count == 0 || start - self.end > f64::from(close) {
+            self.finish(runs);
+            (self.start, self.count, self.bytes, self.receivers) = (start, 0, 0.0, 0);
+        }
+        (self.end, self.count) = (end, self.count + 1);
+    }
+
+    #[inline]
+    fn finish(&self, runs: &mut Top<Run>) {
+        if self.count >= SHORTEST_RUN {
+            runs.offer(self.count as f64, *self, drop);
+        }
+    }
+}
+
+/// The executions of one call path on one timeline.
+#[derive(Debug, Clone)]
+pub struct Cell {
+    pub role: Role,
+    /// Self times.
+    pub own: Series,
+    pub inclusive: f64,
+    pub first: f64,
+    pub run: Run,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Execution {
+    pub timeline: u32,
+    pub path: PathId,
+    pub start: f64,
+    pub end: f64,
+    pub own: f64,
+}
+
+/// Time that `waiter` spent in a call before `culprit` sent, or came to a collective.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Wait {
+    pub culprit: u32,
+    pub waiter: u32,
+    /// Of the call that waited.
+    pub path: PathId,
+    /// How many took part in the collective, or 0 for a message.
+    pub members: u32,
+    pub start: f64,
+    pub end: f64,
+    /// When the two last met.
+    pub since: f64,
+    /// The culprit's time outside waiting calls since then.
+    pub busy: f64,
+    /// How much more that is than the waiter's. A rank that only passes a delay on has none.
+    pub lead: f64,
+    pub wait: f64,
+    /// More than 1 where this is the sum of waits too small to keep.
+    pub count: u64,
+}
+
+impl Wait {
+    /// The part that the culprit's own work caused.
+    pub fn own(&self) -> f64 {
+        self.lead.min(self.wait).max(0.0)
+    }
+}
+
+/// An outermost call that can wait.
+#[derive(Debug, Clone, Copy, Default)]
+struct Call {
+    start: f64,
+    end: f64,
+    path: PathId,
+    probes: bool,
+    /// When the last rank that it depends on was ready.
+    ready: f64,
+}
+
+/// A collective that a timeline came to, and its busy time by then.
+#[derive(Debug, Clone, Copy, Default)]
+struct Meeting {
+    id: u64,
+    time: f64,
+    busy: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Timeline {
+    pub rank: Rank,
+    /// Timelines on one host have one number. It is 0 where the trace does not tell.
+    pub host: usize,
+    /// Infinite if it has no drawables but counters.
+    pub first: f64,
+    pub last: f64,
+    pub calls: u64,
+    pub covered: f64,
+    /// The length of its calls that can wait.
+    pub blocked: f64,
+    pub finalized: bool,
+    call: Call,
+    met: Meeting,
+    /// The messages that end in `call`, and those that end later.
+    inbox: Vec<Message>,
+    in_flight: BinaryHeap<InFlight>,
+    sending: Run,
+}
+
+impl Timeline {
+    /// The seconds outside waiting calls up to `time`, which is not before the last call's start.
+    #[inline]
+    fn busy(&self, time: f64) -> f64 {
+        (time.max(self.call.end) - self.first - self.blocked).max(0.0)
+    }
+}
+
+pub struct Survey {
+    pub roles: Roles,
+    pub start: f64,
+    pub end: f64,
+    pub paths: CallPaths,
+    pub timelines: Vec<Timeline>,
+    pub cells: HashMap<(u32, PathId), Cell>,
+    pub links: Vec<Link>,
+    pub executions: Top<Execution>,
+    pub transfers: Top<Transfer>,
+    pub waits: Top<Wait>,
+    pub runs: Top<Run>,
+    /// The sums of the waits that were not kept, by culprit, waiter and path.
+    pub small_waits: HashMap<(u32, u32, PathId), Wait>,
+    /// Drawables of cells and links for which the memory had no room.
+    pub unseen: u64,
+    link_ids: HashMap<(u32, u32), u32>,
+    gatherings: HashMap<(Name, i32, i64), Gathering>,
+    meetings: u64,
+    /// The size of each sample.
+    room: usize,
+    /// How many more cells and links fit.
+    places: usize,
+}
+
+/// What the sweep carries for a state: whether it lies inside a call that waits.
+type Inside = bool;
+
+struct Closer<'a>(&'a mut Survey, &'a [Role]);
+
+impl Observer<Inside> for Closer<'_> {
+    #[inline]
+    fn closed(&mut self, timeline: u32, visit: &Visit<Inside>) {
+        let (survey, role) = (&mut *self.0, &self.1[visit.path as usize]);
+        if role.unfinished || visit.tag && !role.tracer {
+            return;
+        }
+        let Visit { path, start, end, .. } = *visit;
+        let cell = match survey.cells.entry((timeline, path)) {
+            Entry::Occupied(cell) => cell.into_mut(),
+            Entry::Vacant(_) if survey.places == 0 => return survey.unseen += 1,
+            Entry::Vacant(place) => {
+                survey.places -= 1;
+                let run = Run { timeline, path: Some(path), name: role.name, ..Run::default() };
+                place.insert(Cell {
+                    role: *role,
+                    own: Series::default(),
+                    inclusive: 0.0,
+                    first: start,
+                    run,
+                })
+            }
+        };
+        let own = visit.self_time();
+        cell.own.add(own, survey.room);
+        cell.inclusive += end - start;
+        cell.run.extend(start, end, role.close, &mut survey.runs);
+        // Length counts a little, so that the long regions are kept even when they are regular.
+        let weight = if role.tracer { own } else { (own - cell.own.so_far).max(0.0) + 0.1 * own };
+        let weight = if role.waits { 0.01 * weight } else { weight };
+        survey.executions.offer(weight, Execution { timeline, path, start, end, own }, drop);
+    }
+}
+
+impl Survey {
+    pub fn of(reader: &Reader, selector: &Selector, selects: bool) -> Result<Self> {
+        let metadata = reader.metadata();
+        let mut survey = Self::new(reader, selector);
+        let mut sweep = Sweep::new(survey.timelines.len(), metadata);
+        let formats = PerCategory::new(&metadata.categories, |c| Some(c.format.clone()));
+        let communicators = metadata.line_maps.iter().find(|map| map.column("commID").is_some());
+        let mut by_path = vec![Role::default()];
+        let take = |primitive: Drawable<'_>, within| {
+            let role = survey.roles.of.get(primitive.category()).unwrap_or_default();
+            if role.ignored || selects && !selector.keeps(primitive, within) {
+                return Ok(());
+            }
+            let (first, end) = (primitive.first(), primitive.end().min(survey.end));
+            let start = primitive.start().max(survey.start);
+            let timeline = selector.timelines.place(first.line)?.timeline;
+            let key = || number(formats.get(primitive.category())?, primitive, role.key?.into());
+            if primitive.topology() == Topology::Arrow {
+                let head = primitive.last();
+                let is_whole = start == primitive.start() && end == primitive.end();
+                if role.message
+                    && is_whole
+                    && selector.keeps_line(first.line)
+                    && selector.keeps_line(head.line)
+                {
+                    let ends = [timeline, selector.timelines.place(head.line)?.timeline];
+                    survey.send(ends, [first.time, head.time], key().unwrap_or(f64::NAN), &role);
+                }
+                return Ok(());
+            }
+            let own = survey.seen(timeline, start, end);
+            own.finalized |= role.finalizes;
+            if primitive.topology() == Topology::Event {
+                return Ok(());
+            }
+            own.calls += 1;
+            let inside = start < own.call.end && end <= own.call.end;
+            let closer = &mut Closer(&mut survey, &by_path);
+            let path = sweep.state(timeline, primitive.category(), [start, end], inside, closer);
+            if path as usize == by_path.len() {
+                by_path.push(role);
+            }
+            if role.waits && !inside {
+                survey
+                    .enter(timeline, Call { start, end, path, probes: role.probes, ready: start });
+                if role.collective && !role.unfinished {
+                    let of_line = || communicators?.value(first.line, "commID").map(i64::from);
+                    survey.arrive(timeline, &role, key().map(|id| id as i64).or_else(of_line));
+                }
+            }
+            Ok(())
+        };
+        unpack(
+            reader.window(Order::Start, selector.window.clone()),
+            |whole| Some(whole.category()),
+            take,
+        )?;
+        sweep.finish(&mut Closer(&mut survey, &by_path));
+        survey.finish(sweep);
+        Ok(survey)
+    }
+
+    fn new(reader: &Reader, selector: &Selector) -> Self {
+        let (metadata, count) = (reader.metadata(), selector.timelines.len());
+        let (span, window) = (reader.span(), &selector.window);
+        let (start, end) = (span.start().max(*window.start()), span.end().min(*window.end()));
+        let whole = span.end() - span.start();
+        // An eighth of the mean distance between a category's drawables on a timeline.
+        let close = |drawables: i64| {
+            (whole * count as f64 / drawables.max(1) as f64 / 8.0).min(whole / 200.0)
+        };
+        let mut hosts = indexmap::IndexSet::from([None]);
+        let timeline = |timeline| {
+            let line = selector.timelines.lines(timeline)[0];
+            let never = f64::NEG_INFINITY;
+            Timeline {
+                rank: selector
+                    .timelines
+                    .get(line)
+                    .map_or(Rank { source: 0, number: 0 }, |place| place.rank),
+                host: hosts.insert_full(metadata.host(line)).0,
+                first: f64::INFINITY,
+                last: never,
+                calls: 0,
+                covered: 0.0,
+                blocked: 0.0,
+                finalized: false,
+                call: Call { start: never, end: never, ..Call::default() },
+                met: Meeting { time: start, ..Meeting::default() },
+                inbox: Vec::new(),
+                in_flight: BinaryHeap::new(),
+                sending: Run { timeline, ..Run::default() },
+            }
+        };
+        let room = if count > 512 { 15 } else { 63 };
+        Self {
+            roles: Roles::new(metadata, close),
+            start,
+            end: end.max(start),
+            paths: CallPaths::default(),
+            timelines: (0..count as u32).map(timeline).collect(),
+            cells: HashMap::default(),
+            links: Vec::new(),
+            executions: Top::default(),
+            transfers: Top::default(),
+            waits: Top::default(),
+            runs: Top::default(),
+            small_waits: HashMap::default(),
+            unseen: 0,
+            link_ids: HashMap::default(),
+            gatherings: HashMap::default(),
+            meetings: 0,
+            room,
+            places: reader.resources.memory.max(16 << 20) / (600 + 4 * room),
+        }
+    }
+
+    #[inline]
+    fn seen(&mut self, timeline: u32, start: f64, end: f64) -> &mut Timeline {
+        let own = &mut self.timelines[timeline as usize];
+        if start < own.first {
+            own.first = start;
+        }
+        if end > own.last {
+            own.last = end;
+        }
+        own
+    }
+
+    #[inline]
+    fn blame(&mut self, wait: Wait) {
+        let small = &mut self.small_waits;
+        self.waits.offer(wait.own() + 0.25 * wait.wait, wait, |wait| {
+            let own = wait.own();
+            if own > 0.0 {
+                let waiter = if wait.members == 0 { wait.waiter } else { wait.culprit };
+                let empty = Wait { busy: 0.0, lead: 0.0, wait: 0.0, count: 0, ..wait };
+                let sum = small.entry((wait.culprit, waiter, wait.path)).or_insert(empty);
+                (sum.start, sum.end) = (sum.start.min(wait.start), sum.end.max(wait.end));
+                (sum.busy, sum.lead, sum.wait) =
+                    (sum.busy + wait.busy, sum.lead + own, sum.wait + wait.wait);
+                sum.count += 1;
+            }
+        });
+    }
+
+    fn finish(&mut self, sweep: Sweep<Inside>) {
+        for timeline in 0..self.timelines.len() as u32 {
+            self.leave(timeline);
+            self.land(timeline, f64::INFINITY);
+            let own = &mut self.timelines[timeline as usize];
+            own.covered = sweep.covered(timeline);
+            own.sending.finish(&mut self.runs);
+        }
+        // In an order that does not depend on the hash.
+        let mut open: Vec<_> = std::mem::take(&mut self.gatherings).into_values().collect();
+        open.sort_by_key(|gathering| gathering.id);
+        open.iter_mut().for_each(|gathering| self.disperse(gathering));
+        let mut runs: Vec<_> = self.cells.values().map(|cell| cell.run).collect();
+        runs.sort_by_key(|run| (run.timeline, run.path));
+        runs.iter().for_each(|run| run.finish(&mut self.runs));
+        self.paths = sweep.paths;
+    }
+
+    pub fn length(&self) -> f64 {
+        self.end - self.start
+    }
+
+    /// The name of the innermost state of a path.
+    pub fn name_of(&self, path: PathId) -> Name {
+        let category = self.paths.nodes()[path as usize].category;
+        self.roles.of.get(category).map_or(super::roles::UNTRACED, |role| role.name)
+    }
+}
+
+/// One of a primitive's info values, if it is a number.
+#[inline]
+pub fn number(format: &Format, primitive: Drawable<'_>, position: usize) -> Option<f64> {
+    Datum::from(format.values(primitive.info()).nth(position)?).number()
+}

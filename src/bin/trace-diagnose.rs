@@ -1,0 +1,215 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::{Parser, ValueEnum};
+use slog2_tools::Error;
+use slog2_tools::cli::{self, Common, Fired, SelectionFlags, Session, WriteFlags};
+use slog2_tools::unstable::diagnose::{
+    Rules, TableFormat, advise, diagnose, features_table, learn, list_to_text, parse_percent,
+    parse_size,
+};
+use slog2_tools::view::problems::report;
+
+const EXAMPLES: &str = "Examples:
+  trace-diagnose halo.clog2
+  trace-diagnose calm.clog2 --format json --fail-above 5%
+  trace-diagnose halo.clog2 -o report.html
+  trace-diagnose halo.clog2 --format problems -o halo.problems
+  trace-diagnose --print-rules -o rules.toml
+  trace-diagnose halo.clog2 --rules rules.toml --features -o examples.csv
+  trace-diagnose halo.clog2 --budget 110K --format scorep";
+
+/// Of each kind, for --features.
+const MOST_EXAMPLES: usize = 2000;
+
+/// Say what is wrong with a run, where, and what to do
+#[derive(Parser)]
+#[command(name = "trace-diagnose", version, after_help = EXAMPLES)]
+struct Args {
+    /// The trace; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// What to write [default: by the name after -o, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// How many of the costliest problems the text shows, and the report draws
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    /// Exit 3 if a problem costs more than this share of the run, such as 5%
+    #[arg(long, value_name = "SHARE", value_parser = parse_share, conflicts_with = "task")]
+    fail_above: Option<f64>,
+    /// Add the rules in FILE, or change those with the same id
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    rules: Vec<PathBuf>,
+    /// Write the rules in force, and the features that they may use
+    #[arg(long, group = "task", conflicts_with_all = ["input", "format"], help_heading = "Rules")]
+    print_rules: bool,
+    /// Write examples as CSV, to be labelled yes or no
+    #[arg(long, group = "task", help_heading = "Rules")]
+    features: bool,
+    /// Learn rules from labelled examples, and write them
+    #[arg(long, value_name = "CSV", num_args = 1.., group = "task", conflicts_with_all = ["input", "format"], help_heading = "Rules")]
+    learn: Vec<PathBuf>,
+    /// Say which regions fill the trace while telling little
+    #[arg(long, group = "task", help_heading = "The next run")]
+    advise: bool,
+    /// Choose the regions to leave out for a trace of at most SIZE, such as 500M
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, conflicts_with_all = ["print_rules", "features", "learn", "fail_above"], help_heading = "The next run")]
+    budget: Option<usize>,
+    #[command(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    write: WriteFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// One file with a picture of each problem
+    Html,
+    /// A Vampir problem list
+    Problems,
+    /// The trace, with the problems on a timeline of their own
+    Slog2,
+    /// For --features, --advise and --budget
+    Csv,
+    /// For --advise and --budget: a Score-P filter file
+    Scorep,
+    /// ... a TAU select file
+    Tau,
+    /// ... the arguments of slog2-filter
+    #[value(alias = "slog2-filter")]
+    Filter,
+}
+
+fn parse_share(text: &str) -> Result<f64, String> {
+    parse_percent(text)
+        .filter(|share| *share >= 0.0)
+        .ok_or_else(|| format!("`{text}` is no share: expected one like 5%"))
+}
+
+impl Args {
+    /// The format asked for or suggested by `-o`, of those that the task has. The first is the default.
+    fn format(&self, allowed: &[Format]) -> Result<Format, Error> {
+        let extension = self.write.output.as_deref().and_then(Path::extension).unwrap_or_default();
+        let suggested = match &extension.to_string_lossy().to_lowercase()[..] {
+            "htm" => Some(Format::Html),
+            "filt" | "filter" => Some(Format::Scorep),
+            other => Format::from_str(other, true).ok(),
+        };
+        let names = allowed
+            .iter()
+            .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
+        let refusal = || {
+            Error::Usage(format!(
+                "that format does not go with these options: use --format {}",
+                names.collect::<Vec<_>>().join(", ")
+            ))
+        };
+        Some(self.format.or(suggested).unwrap_or(allowed[0]))
+            .filter(|format| allowed.contains(format))
+            .ok_or_else(refusal)
+    }
+
+    fn deliver(
+        &self,
+        session: &Session,
+        write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut output = session.text_output(self.write.output.as_deref())?;
+        let (name, mut bytes) = (output.name().to_owned(), Vec::new());
+        write(&mut bytes).and_then(|()| output.file().write_all(&bytes)).context(name)?;
+        Ok(output.commit()?)
+    }
+
+    fn print(&self, session: &Session, text: &str) -> anyhow::Result<()> {
+        self.deliver(session, |out| out.write_all(text.as_bytes()))
+    }
+}
+
+fn plan(args: &Args, session: &Session) -> anyhow::Result<()> {
+    use Format::*;
+    let format = args.format(&[Text, Json, Csv, Scorep, Tau, Filter])?;
+    if slog2_tools::Selection::from(args.selection.clone()) != slog2_tools::Selection::default() {
+        Err(Error::Usage(
+            "--advise and --budget take a whole trace: select with slog2-filter first".to_owned(),
+        ))?;
+    }
+    let reader = session.open(&args.input)?;
+    let advice =
+        advise(&reader, args.budget.map(|bytes| bytes as u64), !matches!(format, Scorep | Tau))?;
+    session.report(reader.name(), &advice.report);
+    let table = |format| args.deliver(session, |out| advice.table().write(format, out));
+    match format {
+        Scorep => args.print(session, &advice.to_scorep()),
+        Tau => args.print(session, &advice.to_tau()),
+        Filter => args.print(session, &advice.to_filter()),
+        Json => table(TableFormat::Json),
+        Csv => table(TableFormat::Csv),
+        _ => table(TableFormat::Text),
+    }
+}
+
+fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
+    use Format::*;
+    let format =
+        args.format(if args.features { &[Csv] } else { &[Text, Json, Html, Problems, Slog2] })?;
+    let (reader, top) = (session.open(&args.input)?, args.top as usize);
+    let examples = if args.features { MOST_EXAMPLES } else { 0 };
+    let diagnosis = diagnose(&reader, rules, &args.selection.clone().into(), examples)?;
+    session.report(reader.name(), &diagnosis.report);
+    let written = match format {
+        Csv => args.deliver(session, |out| {
+            features_table(&diagnosis.examples).write(TableFormat::Csv, out)
+        }),
+        Json => args.print(session, &diagnosis.to_json()),
+        Html => args.print(session, &report(&reader, &diagnosis, top)?),
+        Problems => args.print(session, &list_to_text(&diagnosis.to_list(&reader)?)),
+        Slog2 => session
+            .write(&args.write, &args.input, |writer| diagnosis.write_marked(&reader, writer)),
+        _ => args.print(session, &diagnosis.to_text(reader.name(), top)),
+    };
+    // A reader that leaves early does not make the run a good one.
+    let has_left = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe)
+    };
+    match diagnosis
+        .problems
+        .first()
+        .filter(|worst| args.fail_above.is_some_and(|limit| worst.share > limit))
+    {
+        Some(worst) if written.as_ref().err().is_none_or(has_left) => Err(Fired(format!(
+            "{}: past --fail-above: {} ({})",
+            reader.name(),
+            worst.name,
+            worst.price()
+        )))?,
+        _ => written,
+    }
+}
+
+fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let rules = Rules::load(&args.rules)?;
+    if args.print_rules {
+        args.print(session, &rules.to_toml())
+    } else if !args.learn.is_empty() {
+        let (text, report) = learn(&args.learn, &rules)?;
+        session.report("", &report);
+        args.print(session, &text)
+    } else if args.advise || args.budget.is_some() {
+        plan(&args, session)
+    } else {
+        find(&args, session, &rules)
+    }
+}
+
+fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}

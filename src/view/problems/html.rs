@@ -1,0 +1,92 @@
+//! A diagnosis as one HTML file, with a picture of each problem and no script.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use quick_xml::escape::escape;
+
+use crate::analysis::diagnose::{Diagnosis, Problem};
+use crate::formats::problems::Listed;
+use crate::ops::project::ProjectOptions;
+use crate::slog2::reader::Reader;
+use crate::trace::error::Result;
+use crate::trace::text::for_terminal;
+use crate::view::{Format, Indexer, Look, draw};
+
+const STYLE: &str = include_str!("../../../web/problems/report.css");
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+
+fn safe(text: &str) -> String {
+    escape(for_terminal(text)).into_owned()
+}
+
+/// An image of a window, or of the whole run, with these problems outlined.
+fn picture(
+    reader: &Reader,
+    view: Option<([f64; 2], Option<String>)>,
+    problems: Vec<(usize, Listed)>,
+    name: &str,
+) -> Result<String> {
+    let mut options = ProjectOptions { width: 900, height: 360, ..ProjectOptions::default() };
+    if let Some(([from, to], ranks)) = view {
+        (options.selection.time, options.selection.ranks) = (Some(format!("{from}:{to}")), ranks);
+    }
+    let (look, mut png) =
+        (Look { format: Format::Png, fit_height: true, problems, ..Look::default() }, Vec::new());
+    draw(reader, &Indexer::default(), &options, &look)?.write(&mut png, "a picture")?;
+    Ok(format!(
+        "<img alt=\"{}\" src=\"data:image/png;base64,{}\">\n",
+        safe(name),
+        STANDARD.encode(png)
+    ))
+}
+
+fn section(number: usize, problem: &Problem, picture: &str) -> String {
+    let (name, text, price) = (safe(&problem.name), safe(&problem.text), problem.price());
+    let facts = [("Call path", problem.path.join(" > ")), ("Remedy", problem.remedy.clone())];
+    let facts: String = facts
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(key, value)| format!("<dt>{key}<dd>{}\n", safe(value)))
+        .collect();
+    format!(
+        "<section id=\"p{number}\">\n<h2>{number}. {name} <small>{price}</small></h2>\n<p>{text}</p>\n\
+         <dl>{facts}<dt>See it<dd><code>{}</code></dl>\n{picture}</section>\n",
+        safe(&problem.command)
+    )
+}
+
+/// Lists every problem. The `most` costliest, and bursts and skew, have a picture.
+pub fn report(reader: &Reader, diagnosis: &Diagnosis, most: usize) -> Result<String> {
+    let listed = diagnosis.to_list(reader)?;
+    let numbered = |number: usize| (number, listed[number - 1].clone());
+    let leading: Vec<usize> = diagnosis.leading(most).map(|(number, _)| number).collect();
+    let (title, verdict) = (safe(reader.name()), diagnosis.verdict());
+    let (mut contents, mut sections) = (String::new(), String::new());
+    for (number, problem) in (1..).zip(&diagnosis.problems) {
+        contents += &format!(
+            "<li><a href=\"#p{number}\">{}</a> <small>{}</small>\n",
+            safe(&problem.name),
+            problem.price()
+        );
+        let own = || {
+            picture(reader, Some(diagnosis.view_of(problem)), vec![numbered(number)], &problem.name)
+        };
+        sections += &section(
+            number,
+            problem,
+            &leading.contains(&number).then(own).transpose()?.unwrap_or_default(),
+        );
+    }
+    let whole =
+        || picture(reader, None, leading.iter().copied().map(numbered).collect(), "The whole run");
+    let overview = (diagnosis.span.end() > diagnosis.span.start())
+        .then(whole)
+        .transpose()?
+        .unwrap_or_default();
+    Ok(format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width\">\n<title>{title}: diagnosis</title>\n\
+         <style>\n{STYLE}</style>\n<h1>{title}</h1>\n<p>{verdict}</p>\n<ol>\n{contents}</ol>\n{overview}{sections}</html>\n"
+    ))
+}

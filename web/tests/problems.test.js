@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { openViewer, settled } from "./harness.js";
+
+const entry = (page, name) => page.locator(".problem", { hasText: name }).first();
+
+/** Clicks a problem, and gives the state that the address then has. */
+async function click(page, name) {
+  const before = page.url();
+  await entry(page, name).locator("summary").click();
+  await page.waitForURL((url) => url.href !== before);
+  await settled(page);
+  const pairs = [...new URLSearchParams(new URL(page.url()).hash.slice(1))];
+  return Object.fromEntries(pairs.map(([key, text]) => [key, JSON.parse(text)]));
+}
+
+test("a click opens a problem at its time and ranks, and labels teach rules", async () => {
+  const { page, close, shell, folder } = await openViewer(["halo.clog2"]);
+  await page.getByRole("tab", { name: "Problems" }).click();
+  const { time, ranks } = await click(page, "Late sender: rank 5");
+  assert.deepEqual(ranks, ["2", "5"]);
+  assert.ok(time[0] > 0.3 && time[0] < 0.408958 && time[1] > 0.559117 && time[1] < 0.7, String(time));
+  assert.match(await entry(page, "Late sender").innerText(), /Call path: iteration > MPI_Recv\s+Remedy: Send earlier/);
+  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
+
+  await entry(page, "Late sender").getByText("A problem", { exact: true }).click();
+  await page.getByText("Examples that no rule took").click();
+  for (const other of await page.locator(".passed .problem", { hasText: /^wait:/ }).all()) {
+    await other.locator("summary").click();
+    await other.getByText("Not a problem").click();
+  }
+  const [saved] = await Promise.all([page.waitForEvent("download"), page.getByText(/^Save \d+ labels/).click()]);
+  await saved.saveAs(join(folder, "labels.csv"));
+  shell("trace-diagnose -q --learn labels.csv -o learned.toml");
+  const found = JSON.parse(shell("trace-diagnose halo-skewed.clog2 --rules learned.toml --format json"));
+  assert.deepEqual(found.filter(({ rule }) => rule === "learned-wait").map((problem) => problem.ranks), [[5]]);
+  await close();
+});
+
+test("a list reaches the running viewer, which opens its trace", async () => {
+  const { page, close, shell, url } = await openViewer(["calm.clog2"]);
+  await settled(page);
+  shell("trace-diagnose halo.clog2 -o a.problems");
+  shell(`printf 'ProblemId 9\nProblemName "<b>Lost</b>"\nTraceFileName "gone.slog2"' >> a.problems`);
+  assert.equal(shell("trace-serve -q --notify a.problems").trim(), url);
+  const { panes, ranks } = await click(page, "Irregular duration of compute on rank 6");
+  assert.deepEqual([panes[0].trace, ranks], [1, ["6"]]);
+  assert.match(await entry(page, "<b>Lost</b>").textContent(), /gone.slog2: No such file/);
+  await close();
+});
+
+test("without a running viewer, a list starts one", async () => {
+  const prepare = "trace-diagnose halo.clog2 -o a.problems";
+  const { page, close } = await openViewer(["--notify", "a.problems"], { prepare });
+  assert.deepEqual((await click(page, "Burst of messages")).ranks, ["0", "4"]);
+  await close();
+});
