@@ -23,7 +23,6 @@ test("a click opens a problem at its time and ranks, and labels teach rules", as
   assert.deepEqual(ranks, ["2", "5"]);
   assert.ok(time[0] > 0.3 && time[0] < 0.408958 && time[1] > 0.559117 && time[1] < 0.7, String(time));
   assert.match(await entry(page, "Late sender").innerText(), /Call path: iteration > MPI_Recv\s+Remedy: Send earlier/);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT });
 
   await entry(page, "Late sender").getByText("A problem", { exact: true }).click();
   await page.getByText("Examples that no rule took").click();
@@ -45,8 +44,8 @@ test("a list reaches the running viewer, which opens its trace", async () => {
   shell("trace-diagnose halo.clog2 -o a.problems");
   shell(`printf 'ProblemId 9\nProblemName "<b>Lost</b>"\nTraceFileName "gone.slog2"' >> a.problems`);
   assert.equal(shell("trace-serve -q --notify a.problems").trim(), url);
-  const { panes, ranks } = await click(page, "Irregular duration of compute on rank 6");
-  assert.deepEqual([panes[0].trace, ranks], [1, ["6"]]);
+  const { panes, active = 0, ranks } = await click(page, "Irregular duration of compute on rank 6");
+  assert.deepEqual([panes[active].trace, ranks], [1, ["6"]]);
   assert.match(await entry(page, "<b>Lost</b>").textContent(), /gone.slog2: No such file/);
   await close();
 });

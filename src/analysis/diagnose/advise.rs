@@ -80,7 +80,7 @@ fn measure(reader: &Reader) -> Result<Vec<Region>> {
 }
 
 /// With a budget, leaves out the regions of the shortest calls until the trace fits. MPI calls go
-/// last, and only if `with_mpi`: the filters of tracers do not reach them.
+/// only if it cannot fit otherwise, and if `with_mpi`: the filters of tracers do not reach them.
 pub fn advise(reader: &Reader, budget: Option<u64>, with_mpi: bool) -> Result<Advice> {
     let mut regions = measure(reader)?;
     let (size, all) =
@@ -105,7 +105,9 @@ pub fn advise(reader: &Reader, budget: Option<u64>, with_mpi: bool) -> Result<Ad
             ));
         }
         // What tells most is the first to be let back in.
-        regions.sort_by(|a, b| b.is_mpi.cmp(&a.is_mpi).then(b.mean().total_cmp(&a.mean())));
+        let own = regions.iter().filter(|region| !region.is_mpi).map(|region| region.bytes).sum();
+        let stays = |region: &Region| region.is_mpi && without(own) <= budget;
+        regions.sort_by(|a, b| stays(b).cmp(&stays(a)).then(b.mean().total_cmp(&a.mean())));
         regions.retain(|region| {
             let fits = without(dropped - region.bytes) <= budget;
             dropped -= if fits { region.bytes } else { 0 };

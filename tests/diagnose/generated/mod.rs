@@ -167,9 +167,6 @@ pub fn score(programs: &[Program], seeds: std::ops::Range<u64>, path: &Path) -> 
         let mut problems = diagnose(&trace, &rules, &Selection::default(), 0).unwrap().problems;
         score.healthy[0] += usize::from(faults.is_empty());
         score.healthy[1] += usize::from(faults.is_empty() && problems.is_empty());
-        problems
-            .iter()
-            .for_each(|problem| score.count(name, &problem.rule, |tally| tally.reported += 1));
         let planted: Vec<_> = faults.iter().map(|fault| (fault.rule, &fault.ranks)).collect();
         for fault in &faults {
             score.count(name, fault.rule, |tally| tally.planted += 1);
@@ -178,12 +175,17 @@ pub fn score(programs: &[Program], seeds: std::ops::Range<u64>, path: &Path) -> 
                 .position(|problem| finds(problem, fault))
                 .map(|at| problems.remove(at))
             {
-                Some(_) => score.count(name, fault.rule, |tally| tally.found += 1),
+                Some(_) => score.count(name, fault.rule, |tally| {
+                    (tally.found, tally.reported) = (tally.found + 1, tally.reported + 1)
+                }),
                 None => score
                     .mistakes
                     .push(format!("{name} {seed}: missed {} among {planted:?}", fault.rule)),
             }
         }
+        problems
+            .iter()
+            .for_each(|problem| score.count(name, &problem.rule, |tally| tally.reported += 1));
         score.mistakes.extend(problems.iter().map(|p| {
             format!("{name} {seed}: reported {} ({}) for {planted:?}", p.name, p.price())
         }));

@@ -92,8 +92,11 @@ fn rule(subject: &Subject, lesson: &Lesson, report: &mut Report) -> Result<Strin
         .filter(|&name| name != "cost" && name != "share")
         .map(|name| format!(", {name} {{{name}}}"))
         .collect();
+    // One delay makes others wait in calls of any name.
+    let group =
+        if matches!(on, "wait" | "collective") { "group = [\"rank\", \"source\"]\n" } else { "" };
     Ok(format!(
-        "\n# {accuracy}\n[[rule]]\nid = \"learned-{on}\"\non = \"{on}\"\nwhen = {when}\n\
+        "\n# {accuracy}\n[[rule]]\nid = \"learned-{on}\"\non = \"{on}\"\nwhen = {when}\n{group}\
          name = \"Like a labelled {on}: {{category}} on {{ranks}}\"\n\
          text = \"At {{start}} on rank {{rank}}: cost {{cost}}{}.\"\n\
          remedy = \"Do what helped with the examples that this rule was learned from.\"\n",
