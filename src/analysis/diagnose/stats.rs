@@ -146,10 +146,12 @@ mod tests {
         let (mut trend, mut period) = (Series::default(), Series::default());
         for n in 0..100_000 {
             trend.add(f64::from(n), 63);
-            period.add(f64::from(n % 4), 63);
+            period.add(f64::from(n % 4), 1000);
         }
         assert!((35e3..65e3).contains(&trend.norm().median));
-        assert!((0..4).all(|phase| period.values().filter(|&v| v == f64::from(phase)).count() > 7));
+        assert!(
+            (0..4).all(|phase| period.values().filter(|&v| v == f64::from(phase)).count() > 200)
+        );
     }
 
     #[test]
