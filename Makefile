@@ -7,7 +7,7 @@ TOOLS := $(basename $(notdir $(wildcard src/bin/*.rs)))
 
 SHELL := bash
 .SHELLFLAGS := -e -o pipefail -c
-.PHONY: build demo test bench install
+.PHONY: build demo test bench fuzz install
 
 build:
 	$(CARGO) build --release --locked
@@ -21,6 +21,8 @@ demo: build
 	  | slog2-composite --major Job --minor BMI,Trove,Flow --same jid \
 	  | slog2-lineidmap | slog2-arrows -o $(DEMO)/out.slog2
 	slog2-print --summary $(DEMO)/out.slog2
+	trace-project $(DEMO)/out.slog2 -o $(DEMO)/out.png
+	@echo "A picture of it is in $(DEMO)/out.png"
 
 test:
 	$(CARGO) test --locked
@@ -28,6 +30,15 @@ test:
 # Set MPE_LIB to time MPE's jars too. BENCH=convert runs only the sections with that in their names.
 bench:
 	$(CARGO) bench --locked --bench '*' -- $(BENCH)
+
+# Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
+FUZZ_SECONDS ?= 60
+fuzz:
+	for target in $$($(CARGO) fuzz list); do \
+	  mkdir -p fuzz/corpus/$$target; \
+	  $(CARGO) fuzz run --sanitizer none $$target fuzz/corpus/$$target $(FIXTURES) \
+	    -- -max_total_time=$(FUZZ_SECONDS) -max_len=70000 -timeout=20; \
+	done
 
 install: ROOT := $(DESTDIR)$(PREFIX)
 install: build

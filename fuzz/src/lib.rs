@@ -9,7 +9,8 @@ use slog2_tools::{Reader, Resources, TreeOptions, Writer, open};
 use tempfile::NamedTempFile;
 
 /// A small, sound trace for options to be tried on.
-pub static RING: LazyLock<Reader> = LazyLock::new(|| open(fixture("ring.slog2"), &resources()).unwrap());
+pub static RING: LazyLock<Reader> =
+    LazyLock::new(|| open(fixture("ring.slog2"), &resources()).unwrap());
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures").join(name)
@@ -30,13 +31,21 @@ pub fn file_of(bytes: &[u8]) -> NamedTempFile {
 /// A writer, and the file that it writes.
 pub fn writer() -> (Writer, NamedTempFile) {
     let file = NamedTempFile::new().unwrap();
-    (Writer::new(file.reopen().unwrap(), "out", &TreeOptions::default(), &resources()).unwrap(), file)
+    (
+        Writer::new(file.reopen().unwrap(), "out", &TreeOptions::default(), &resources()).unwrap(),
+        file,
+    )
 }
 
 /// Reads all of a trace, as far as it can be read.
 pub fn exercise(reader: &Reader) {
     let _ = check(reader);
     for format in [PrintFormat::Text, PrintFormat::Csv] {
-        let _ = print(reader, &mut io::sink(), "sink", &PrintOptions { format, ..PrintOptions::default() });
+        let _ = print(
+            reader,
+            &mut io::sink(),
+            "sink",
+            &PrintOptions { format, ..PrintOptions::default() },
+        );
     }
 }

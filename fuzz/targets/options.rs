@@ -18,5 +18,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         6 => edits.names = Some(table.path().into()),
         _ => edits.csv_maps = vec![table.path().into()],
     }
-    let _ = if which % 8 < 4 { filter(&RING, writer().0, &kept) } else { edit(&RING, writer().0, &edits) };
+    let _ = if which % 8 < 4 {
+        filter(&RING, writer().0, &kept)
+    } else {
+        edit(&RING, writer().0, &edits)
+    };
 });
