@@ -54,3 +54,4 @@ install: build
 	ln -sf clog2-to-slog2 "$(ROOT)/bin/clog2TOslog2"
 	ln -sf slog2-print "$(ROOT)/bin/slog2print"
 	ln -sf slog2-filter "$(ROOT)/bin/slog2filter"
+	$(MAKE) -C marks install CARGO="$(CARGO)" PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)"

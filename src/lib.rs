@@ -76,6 +76,14 @@ pub mod unstable {
         pub use crate::trace::units::{parse_percent, parse_size};
     }
 
+    /// For the fuzz targets.
+    pub mod parsers {
+        pub use crate::formats::mesh::{MeshOptions, read as read_mesh};
+        pub use crate::formats::problems::read as read_problems;
+        pub use crate::formats::profile::read as read_profile;
+        pub use crate::formats::{Opened, open_any};
+    }
+
     pub mod profile {
         pub use crate::analysis::profile::tables::SortBy;
         pub use crate::trace::units::parse_percent;
