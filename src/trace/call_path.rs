@@ -112,7 +112,7 @@ pub struct Visit<T = ()> {
     pub path: PathId,
     pub start: f64,
     pub end: f64,
-    /// What the caller pushed with it.
+    /// What the caller added with it.
     pub tag: T,
     children: Cover,
 }
@@ -156,7 +156,7 @@ impl<T> Row<T> {
 
 /// Follows the call path of each of a number of rows: timelines, or their lanes.
 ///
-/// It takes primitives in start order, so composites go through `slog2::unpack` first.
+/// It takes [calls](Self::is_call) in start order, so composites go through `slog2::unpack` first.
 #[derive(Debug, Clone)]
 pub struct Sweep<T = ()> {
     pub paths: CallPaths,
@@ -178,20 +178,6 @@ impl<T> Sweep<T> {
     #[inline]
     pub fn is_call(&self, primitive: Drawable<'_>) -> bool {
         primitive.topology() == Topology::State && self.counters.get(primitive.category()).is_none()
-    }
-
-    /// Adds a primitive, and returns its path if it [is a call](Self::is_call).
-    #[inline]
-    pub fn push(
-        &mut self,
-        row: u32,
-        primitive: Drawable<'_>,
-        tag: T,
-        observer: &mut impl Observer<T>,
-    ) -> Option<PathId> {
-        let (start, end) = (primitive.start(), primitive.end());
-        self.is_call(primitive)
-            .then(|| self.state(row, primitive.category(), [start, end], tag, observer))
     }
 
     /// Adds a state, and returns its path.
@@ -220,7 +206,7 @@ impl<T> Sweep<T> {
         path
     }
 
-    /// The path of the states pushed so far that contain `time`, ends included. `time` is not
+    /// The path of the states added so far that contain `time`, ends included. `time` is not
     /// before the last start on the row.
     #[inline]
     pub fn path_at(&self, row: u32, time: f64) -> PathId {

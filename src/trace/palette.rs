@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use super::category::Category;
+use super::category::{Category, Topology};
 
 const OPAQUE: u32 = 0xff00_0000;
 pub const WHITE: u32 = 0xffff_ffff;
@@ -13,6 +13,14 @@ const SAFE: [u32; 8] =
     [0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd55e00, 0xf0e442, 0x777777];
 /// Each is as far as it can be from those before it.
 const GREYS: [u32; 8] = [0xc8, 0x28, 0x78, 0xa0, 0x50, 0xe0, 0x00, 0x8c];
+
+/// Ways to vary a colour: towards which other, and how far.
+const VARIANTS: [(u32, f64); 5] =
+    [(BLACK, 0.0), (WHITE, 0.6), (BLACK, 0.35), (WHITE, 0.3), (BLACK, 0.6)];
+/// So many of a trace's own colours are kept from being nearly the same.
+const LARGEST: usize = 8;
+/// Colours at less than this [`distance`] are nearly the same.
+const NEAR: f64 = 40.0;
 
 /// A way to colour categories.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, serde::Serialize)]
@@ -32,18 +40,57 @@ pub enum Palette {
 
 impl Palette {
     /// An opaque ARGB colour for each category. The earlier ones get the more distinct colours.
+    /// Arrows keep their own.
     pub(crate) fn colors(self, categories: &[&Category]) -> Vec<u32> {
-        let color = |(at, category): (usize, &&Category)| match self {
-            Self::File => category.color,
-            Self::Safe => match at / SAFE.len() % 3 {
+        let mut own = (0..).map_while(|at| self.nth(at));
+        let color = |category: &&Category| match category.topology {
+            Topology::Arrow => category.color,
+            _ => own.next().unwrap_or(category.color),
+        };
+        categories.iter().map(color).map(|color| color | OPAQUE).collect()
+    }
+
+    fn nth(self, at: usize) -> Option<u32> {
+        match self {
+            Self::File => None,
+            Self::Safe => Some(match at / SAFE.len() % 3 {
                 0 => SAFE[at % SAFE.len()],
                 1 => mix(SAFE[at % SAFE.len()], WHITE, 0.55),
                 _ => mix(SAFE[at % SAFE.len()], BLACK, 0.45),
-            },
-            Self::Grey => GREYS[at % GREYS.len()] * 0x01_0101,
-        };
-        categories.iter().enumerate().map(|each| color(each) | OPAQUE).collect()
+            }),
+            Self::Grey => Some(GREYS[at % GREYS.len()] * 0x01_0101),
+        }
     }
+
+    /// Gives different shades to categories that share a colour, or among the largest nearly do.
+    /// `colors` are ordered by time, and the first keeps its own.
+    pub(crate) fn tell_apart(self, colors: impl Iterator<Item = u32>) -> Vec<u32> {
+        let (mut given, mut uses) = (Vec::new(), foldhash::HashMap::<u32, usize>::default());
+        for color in colors {
+            let shades = VARIANTS.map(|(towards, share)| mix(color, towards, share));
+            let earlier = uses.entry(color).or_default();
+            let mut shade = shades[*earlier % shades.len()];
+            *earlier += 1;
+            if self == Self::File && given.len() < LARGEST {
+                // A new shade must not pass for idle either.
+                let room = |shade: u32| {
+                    let taken = given.iter().copied().chain((shade != color).then_some(WHITE));
+                    taken.map(|other| distance(shade, other)).fold(NEAR, f64::min)
+                };
+                let roomier = |best, next| if room(next) > room(best) { next } else { best };
+                shade = shades.into_iter().fold(shade, roomier);
+            }
+            given.push(shade);
+        }
+        given
+    }
+}
+
+/// How different two colours look, from 0 to 255. Green counts most.
+fn distance(a: u32, b: u32) -> f64 {
+    let (a, b) = (a.to_be_bytes(), b.to_be_bytes());
+    let square = |n: usize| f64::from(a[n].abs_diff(b[n])).powi(2);
+    ((2.0 * square(1) + 4.0 * square(2) + 3.0 * square(3)) / 9.0).sqrt()
 }
 
 /// The colour that is `share` of the way from one to another.

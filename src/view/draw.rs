@@ -13,7 +13,7 @@ use crate::ops::project::ProjectOptions;
 use crate::ops::project::index::info_key;
 use crate::ops::project::projection::Projection;
 use crate::slog2::reader::Reader;
-use crate::trace::category::Topology;
+use crate::trace::category::{Category, Topology};
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::report::Report;
 
@@ -125,7 +125,15 @@ impl Look {
         for (flag, name) in [("--color-by", &self.color_by), ("--height-by", &self.height_by)] {
             let Some(key) = name.as_deref().and_then(info_key) else { continue };
             let keys = [key.to_owned()];
-            finder.keys(flag, &keys, &states)?;
+            let has_key = |c: &&Category| c.format.positions(&keys).is_some();
+            match reader.metadata().categories.iter().find(has_key) {
+                Some(other) if !states.iter().any(has_key) => finder.missing(format!(
+                    "{flag}: only states can be shaded or given a height, and `{key}` is an info \
+                     key of {}s",
+                    other.topology.name()
+                ))?,
+                _ => finder.keys(flag, &keys, &states)?,
+            }
             let codes =
                 states.iter().filter_map(|c| Some(c.format.codes[c.format.positions(&keys)?[0]]));
             if codes.map(|code| code == b's').min() == Some(true) {

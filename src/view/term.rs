@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::axis::TimeAxis;
 use super::draw::View;
-use super::figure::keys::{MOST_KEYS, shorten};
+use super::figure::keys::{MOST_KEYS, shorten_all};
 use super::figure::legend::{IDLE, NO_DATA, Slot};
 use super::figure::{Figure, Strip};
 use super::problems::outline;
@@ -102,9 +102,11 @@ pub fn write(figure: &Figure, mut out: impl Write) -> io::Result<()> {
     let name = |(at, strips): (usize, &[Strip])| match figure.view {
         View::Summary if at == 0 => "100%".to_owned(),
         View::Summary if at + 1 == lines.len() => "0%".to_owned(),
-        _ => shorten(&for_terminal(&strips[0].name), NAME_WIDTH),
+        _ => {
+            for_terminal(&strips.iter().find(|s| s.has_states()).unwrap_or(&strips[0]).name).into()
+        }
     };
-    let names: Vec<_> = lines.clone().enumerate().map(name).collect();
+    let names = shorten_all(&lines.clone().enumerate().map(name).collect::<Vec<_>>(), NAME_WIDTH);
     let margin = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
     let mut done = 0;
     for (strips, name) in lines.zip(names) {

@@ -13,6 +13,10 @@ const ANNOTATIONS: &str = r#"{"version":1,"span":[0,8],"counters":[1],"partial":
 
 /// Makes `metered.slog2`, which runs from 0 to 8 s. Line 1 is a counter, and line 2 dies at 4 s.
 pub fn metered(shell: &Shell) {
+    metered_with(shell, ANNOTATIONS);
+}
+
+fn metered_with(shell: &Shell, annotations: &str) {
     let mut metadata = Metadata::default();
     let names = (0..).zip(["<script>&\x1b[2J", "cpu", "wait"]);
     metadata.categories =
@@ -37,8 +41,8 @@ pub fn metered(shell: &Shell) {
     let block =
         |size: usize| [&(at as u64).to_be_bytes()[..], &(size as u32).to_be_bytes()].concat();
     let pointer = bytes.windows(12).position(|old| old == block(bytes.len() - at)).unwrap();
-    bytes[pointer..pointer + 12].copy_from_slice(&block(ANNOTATIONS.len()));
-    fs::write(path, [&bytes[..at], ANNOTATIONS.as_bytes()].concat()).unwrap();
+    bytes[pointer..pointer + 12].copy_from_slice(&block(annotations.len()));
+    fs::write(path, [&bytes[..at], annotations.as_bytes()].concat()).unwrap();
 }
 
 #[test]
@@ -74,4 +78,22 @@ fn names_stay_text() {
     assert!(!text.contains('\x1b'));
     let rows = " =solver │########\nnode cpu │▃█  ▂▂//\n       2 │==  ////\n";
     assert!(text.starts_with(rows), "{text}");
+}
+
+#[test]
+fn long_names_keep_what_tells_them_apart() {
+    let shell = Shell::new();
+    let name =
+        |what| format!(r#"{{"name":"Process / accelerator:::{what}_percent_of_peak:device=0"}}"#);
+    let [a, b, c] = ["read", "sent", "busy"].map(name);
+    metered_with(
+        &shell,
+        &format!(r#"{{"version":1,"span":[0,8],"lines":{{"0":{a},"1":{b},"2":{c}}}}}"#),
+    );
+    let svg = shell.ok("trace-project metered.slog2 --format svg").out;
+    let text = shell.ok("NO_COLOR=1 trace-project metered.slog2 --format term").out;
+    for what in ["read", "sent", "busy"] {
+        assert!(svg.contains(&format!("<title>…tor:::{what}_percent_of_peak:device=0</title>")));
+        assert!(text.contains(&format!("…{what}_perc…:device=0 │")), "{text}");
+    }
 }

@@ -81,6 +81,25 @@ fn categories_of_one_colour_are_told_apart() {
 }
 
 #[test]
+fn large_categories_of_nearly_one_colour_are_told_apart() {
+    let shell = nested();
+    shell.ok("slog2-edit t.slog2 --color 'Step=#00ffff' --color 'Job=#00f0f0' -o near.slog2");
+    let svg = shell.ok("trace-project near.slog2 --format svg").out;
+    // Job is 60% of the way to white.
+    assert!(svg.contains("#00ffff") && svg.contains("#99f9f9") && !svg.contains("#00f0f0"));
+}
+
+#[test]
+fn a_row_with_states_is_named_before_its_neighbours() {
+    let shell = shell_with(&[Item::state(JOB, 1, 0.0, 4.0, 0)]);
+    let svg = shell.ok("trace-project t.slog2 --format svg --height 6 --time 0.25:0.35").out;
+    assert_eq!(
+        ["0", "1", "2"].map(|name| svg.contains(&format!("<title>{name}</title>"))),
+        [false, true, false]
+    );
+}
+
+#[test]
 fn arrows_are_drawn_when_few() {
     let send =
         |n: i32| Item { category: SEND, from: (n.into(), 0), to: (f64::from(n) + 0.5, 1), id: 0 };

@@ -136,6 +136,18 @@ fn the_worst_rows_are_the_extremes() {
 }
 
 #[test]
+fn a_row_that_leaves_the_category_to_another_of_its_rank_is_no_extreme() {
+    let job = |rank, end| Item::state(JOB, rank, 0.0, end, 0);
+    let shell =
+        shell_with(&[job(0, 3.0), job(1, 4.0), job(2, 1.0), Item::state(STEP, 1, 3.0, 5.0, 0)]);
+    shell.ok("slog2-lineidmap --states t.slog2 -o lanes.slog2");
+    let ran = shell.ok("trace-project lanes.slog2 --format csv --width 1 --worst job");
+    assert_eq!(ran.out, "1 lane 0,Job\n0,Job\n2,\n");
+    assert!(ran.err.contains("1 row left out: never in the --worst category"), "{}", ran.err);
+    assert_eq!(csv(&shell, "lanes.slog2 --width 1 --worst job --height 2"), "1 lane 0,Job\n2,\n");
+}
+
+#[test]
 fn calls_may_be_hundreds_deep() {
     let call = |n: i32| Item::state(n % 2, 0, f64::from(n), f64::from(1000 - n), 0);
     let shell = shell_with(&(0..500).map(call).collect::<Vec<_>>());

@@ -27,6 +27,11 @@ fn what_cannot_be_drawn_is_refused_and_leaves_no_file() {
         shell.fails(status, &format!("trace-project ring.slog2 {flags} -o x.png"), words);
         assert!(!shell.path("x.png").exists());
     }
+    for flag in ["--color-by", "--height-by"] {
+        let words =
+            "only states can be shaded or given a height, and `msg_size` is an info key of arrows";
+        shell.fails(1, &format!("trace-project halo.clog2 {flag} msg_size -o x.png"), words);
+    }
     shell.fails(2, "trace-project ring.slog2 -o x.pdf", "no such format");
     shell.fails(1, "trace-project ring.slog2 --format svg -o /dev/full", "No space left");
 }

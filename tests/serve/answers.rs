@@ -129,3 +129,15 @@ fn a_view_of_many_bands_is_its_rows_in_order_on_any_number_of_threads() {
         (0..160).flat_map(|row| one.get(&format!("api/view?width=4000&rows={row}")).rows());
     assert!(whole.rows() == singly.collect::<Vec<_>>());
 }
+
+#[test]
+fn states_of_one_colour_are_told_apart_and_arrows_keep_theirs() {
+    let (_shell, served) = crate::serve("halo.clog2");
+    let session = served.json("api/session");
+    let categories = session["traces"][0]["categories"].as_array().unwrap();
+    let colors = |key, value| &categories.iter().find(|c| c[key] == value).unwrap()["colors"];
+    // In this log, both are pure green.
+    assert_eq!(colors("name", "compute")[0], "#00ff00");
+    assert_eq!(colors("name", "MPI_Recv")[0], "#99ff99");
+    assert_eq!(colors("kind", "arrow"), &json!(["#ffffff", "#ffffff", "#ffffff"]));
+}

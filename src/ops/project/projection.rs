@@ -30,8 +30,10 @@ pub struct Projection<'a> {
     pub pick: Pick,
     /// The rows of the selection: in the order of the map, or else worst first.
     pub selected: Vec<u32>,
-    /// With `--worst`, the seconds of the rows that have calls. Counters follow them.
+    /// With `--worst`, the seconds of the rows that it orders. Counters follow them.
     pub seconds: Vec<f64>,
+    /// How many rows at the end never enter the `--worst` category, while others of their rank do.
+    bystanders: usize,
     /// For each path, the one that is left of it at the depth asked for.
     pub cut: Vec<PathId>,
     pub report: Report,
@@ -89,6 +91,7 @@ impl<'a> Projection<'a> {
             pick: if options.exact { Pick::Most { depth: options.depth } } else { Pick::Centre },
             selected: rows.map(|(at, _)| at).collect(),
             seconds: Vec::new(),
+            bystanders: 0,
             cut: cut(index.paths().nodes()[1..].iter().map(|node| node.parent), options.depth),
             report: selector.report.clone().and(finder.report),
             selector,
@@ -136,14 +139,23 @@ impl<'a> Projection<'a> {
             }));
         }
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let entered: BTreeSet<_> =
+            ranked.iter().filter(|row| row.1 > 0.0).map(|row| self.row(row.0).rank).collect();
+        let (ranked, bystanders): (Vec<_>, Vec<_>) = ranked
+            .into_iter()
+            .partition(|&(row, seconds)| seconds > 0.0 || !entered.contains(&self.row(row).rank));
         (self.selected, self.seconds) = ranked.into_iter().unzip();
-        self.selected.extend(counters);
+        self.selected.extend(counters.into_iter().chain(bystanders.iter().map(|row| row.0)));
+        self.bystanders = bystanders.len();
         Ok(())
     }
 
     /// The rows that fit the height, and with `--worst` how many come before those left out.
     pub fn shown(&mut self) -> (Vec<u32>, Option<usize>) {
-        let (all, ranked) = (&self.selected, self.seconds.len());
+        let why = "left out: never in the --worst category, unlike another row of the same rank";
+        self.report.tally("rows-not-ranked", self.bystanders as u64, "row", why);
+        let all = &self.selected[..self.selected.len() - self.bystanders];
+        let ranked = self.seconds.len();
         let height = (self.options.height as usize).min(all.len());
         let (top, bottom) = (height.div_ceil(2), height / 2);
         let (shown, gap) = match ranked {

@@ -1,6 +1,6 @@
 //! The words of a legend.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Figure;
 use super::legend::{Entry, NO_DATA, Slot};
@@ -63,4 +63,36 @@ pub fn shorten(text: &str, most: usize) -> String {
         return text.to_owned();
     }
     all[..most / 2].iter().chain(&['…']).chain(&all[all.len() - (most - 1) / 2..]).collect()
+}
+
+/// Each name in at most `most` characters. Long ones lose the start that they share, so that what
+/// tells them apart stays.
+pub fn shorten_all(names: &[impl AsRef<str>], most: usize) -> Vec<String> {
+    let names: Vec<_> = names.iter().map(AsRef::as_ref).collect();
+    let long = names.iter().copied().filter(|name| name.chars().count() > most);
+    let (mut groups, mut short) = (vec![long.collect::<BTreeSet<_>>()], BTreeMap::new());
+    while let Some(group) = groups.pop() {
+        let (cut, mut alike) = (needless_start(&group, most), BTreeMap::<_, BTreeSet<_>>::new());
+        for &name in &group {
+            let rest: String = name.chars().skip(cut).collect();
+            let label = match cut {
+                0 => shorten(name, most),
+                _ => format!("…{}", shorten(&rest, most - 1)),
+            };
+            alike.entry(label.clone()).or_default().insert(name);
+            short.insert(name, label);
+        }
+        groups.extend(alike.into_values().filter(|same| (2..group.len()).contains(&same.len())));
+    }
+    names.iter().map(|&name| short.get(name).map_or(name, String::as_str).to_owned()).collect()
+}
+
+/// How many characters to drop from names longer than `most`: shared ones, and whole words if short.
+fn needless_start(names: &BTreeSet<&str>, most: usize) -> usize {
+    let mut sorted = names.iter();
+    let (Some(first), Some(last)) = (sorted.next(), sorted.next_back()) else { return 0 };
+    let shared: Vec<_> = first.chars().zip(last.chars()).take_while(|(a, b)| a == b).collect();
+    let word = shared.iter().rev().take(most / 4).take_while(|c| c.0.is_alphanumeric()).count();
+    let longest = names.iter().map(|name| name.chars().count()).max().unwrap_or(most);
+    (shared.len() - word).min(longest + 1 - most)
 }

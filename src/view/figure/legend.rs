@@ -18,10 +18,6 @@ pub const NO_DATA: Slot = 1;
 /// A trace with no more state categories has the same colours in all its pictures.
 const FEW: usize = 8;
 
-/// Ways to vary a colour: towards which other, and how far.
-const VARIANTS: [(u32, f64); 5] =
-    [(BLACK, 0.0), (WHITE, 0.6), (BLACK, 0.35), (WHITE, 0.3), (BLACK, 0.6)];
-
 /// The categories of one name.
 #[derive(Debug, Clone)]
 pub struct Entry {
@@ -120,13 +116,8 @@ impl Legend {
             let is_pale = color.to_be_bytes().iter().all(|&channel| channel > 0xe8);
             self.entry(slot).color = if is_pale { mix(color, BLACK, 0.15) } else { color };
         }
-        // A file may give several categories one colour. The one with the most time keeps it.
-        let mut uses = foldhash::HashMap::<u32, usize>::default();
-        for slot in self.by_time() {
-            let color = &mut self.entry(slot).color;
-            let earlier = uses.entry(*color).or_default();
-            let (towards, share) = VARIANTS[*earlier % VARIANTS.len()];
-            (*color, *earlier) = (mix(*color, towards, share), *earlier + 1);
-        }
+        let used = self.by_time();
+        let colors = palette.tell_apart(used.iter().map(|&s| self.entries[s as usize].color));
+        used.into_iter().zip(colors).for_each(|(slot, color)| self.entry(slot).color = color);
     }
 }

@@ -48,6 +48,10 @@ impl Strip {
         Self { name, group, slots, counter: None, shades, heights, data_ends: u32::MAX }
     }
 
+    pub fn has_states(&self) -> bool {
+        self.slots.iter().any(|&slot| slot > NO_DATA)
+    }
+
     /// How many rows' height it would like.
     pub fn weight(&self) -> u32 {
         if self.counter.is_some() { COUNTER_ROWS } else { 1 }

@@ -57,7 +57,11 @@ impl Figure {
             self.captions.push(format!("Ordered by time in {names}: {range}."));
         }
         if shown < all {
-            let how = if projection.seconds.is_empty() { "evenly spaced" } else { "the extremes" };
+            let how = match self.gap {
+                _ if projection.seconds.is_empty() => "evenly spaced",
+                Some(_) => "the extremes",
+                None => "those that are ordered",
+            };
             self.captions.push(format!("Showing {shown} of {all} rows: {how}."));
         }
     }

@@ -9,7 +9,7 @@ use super::axis::TimeAxis;
 use super::canvas::{Area, Canvas, Raster, Svg, text_width};
 use super::draw::View;
 use super::figure::Figure;
-use super::figure::keys::{MOST_KEYS, shorten};
+use super::figure::keys::{MOST_KEYS, shorten, shorten_all};
 use super::figure::legend::{NO_DATA, Slot};
 use crate::trace::category::Topology;
 use plot::{Plot, diamond};
@@ -142,7 +142,7 @@ fn swatch_room(figure: &Figure, slot: Slot, em: f32) -> f32 {
     if is_shaded(figure, slot) { 3.4 * em } else { 1.4 * em }
 }
 
-/// As many names as there is room for.
+/// As many names as there is room for. Rows with states come first.
 fn row_names(plot: &Plot<'_>, em: f32) -> Vec<(f32, String)> {
     let (figure, Area { y, height, .. }) = (plot.figure, plot.area);
     if figure.view == View::Summary {
@@ -151,20 +151,26 @@ fn row_names(plot: &Plot<'_>, em: f32) -> Vec<(f32, String)> {
             |percent: u32| ((y + height * (100 - percent) / 100) as f32, format!("{percent}%"));
         return (0..=100).step_by(step).map(mark).collect();
     }
-    let (count, name) = (figure.strips.len(), |at: usize| &figure.strips[at].name);
+    let (count, has_states) = (figure.strips.len(), |at: &usize| figure.strips[*at].has_states());
+    let Some(last) = count.checked_sub(1) else { return Vec::new() };
     let pitch = height as f32 / count as f32;
     let step = if pitch >= 1.05 * em { 1 } else { (2.0 * em / pitch).ceil() as usize };
-    let (mut names, mut free) = (Vec::new(), f32::MIN);
+    let step = step.next_power_of_two();
+    let pick = |from: usize| (from..count).take(step).find(has_states).unwrap_or(from);
+    let mut wanted: Vec<_> = (0..count).step_by(step).map(pick).collect();
     // The last row is named too: it may be the other extreme.
-    let last = count.checked_sub(1).map(|last| (last, plot.middle(last)));
-    let fits = |&at: &usize| last.is_some_and(|last| at == 0 || last.1 - plot.middle(at) >= em);
-    for at in (0..count).step_by(step.next_power_of_two()).filter(fits).chain(last.map(|l| l.0)) {
-        if plot.middle(at) >= free {
-            names.push((plot.middle(at), shorten(name(at), LONGEST_NAME)));
-            free = plot.middle(at) + em;
+    wanted.insert(1, last);
+    wanted.sort_by_cached_key(|at| !has_states(at));
+    let mut named: Vec<usize> = Vec::new();
+    for at in wanted {
+        if named.iter().all(|&other| (plot.middle(at) - plot.middle(other)).abs() >= 0.9 * em) {
+            named.push(at);
         }
     }
-    names
+    named.sort_unstable();
+    let names: Vec<_> = figure.strips.iter().map(|strip| &strip.name).collect();
+    let names = shorten_all(&names, LONGEST_NAME);
+    named.into_iter().map(|at| (plot.middle(at), names[at].clone())).collect()
 }
 
 /// Flows the legend and then the captions from `start`, and tells how far right and down they go.

@@ -1,5 +1,7 @@
 //! What the page asks once: the traces with their categories, and a map's rows and call paths.
 
+use std::collections::BTreeSet;
+
 use axum::response::Response;
 use clap::ValueEnum;
 use serde::Serialize;
@@ -10,7 +12,7 @@ use super::traces::Area;
 use super::view::MOST_PIXELS;
 use super::{Later, Site, lock};
 use crate::slog2::reader::Reader;
-use crate::trace::category::Category;
+use crate::trace::category::{Category, Topology};
 use crate::trace::color::hex;
 use crate::trace::text::for_terminal;
 use crate::view::Palette;
@@ -43,13 +45,26 @@ pub fn is_used(reader: &Reader) -> impl Fn(&Category) -> bool + use<> {
     move |category| category.totals.count > 0 || !counted
 }
 
+/// The colours of `categories`, which are ordered by time. The page takes the first of each name.
+fn paint(palette: Palette, reader: &Reader, categories: &[&Category]) -> Vec<u32> {
+    let (counters, is_used) = (&reader.metadata().annotations.counters, is_used(reader));
+    let (mut colors, mut names) = (palette.colors(categories), BTreeSet::new());
+    let is_call = |c: &Category| c.topology == Topology::State && !counters.contains(&c.index);
+    let mut calls: Vec<_> = (0..categories.len()).collect();
+    calls.retain(|&at| is_call(categories[at]) && is_used(categories[at]));
+    calls.retain(|&at| names.insert(categories[at].name.to_string().trim().to_owned()));
+    let shades = palette.tell_apart(calls.iter().map(|&at| colors[at]));
+    calls.into_iter().zip(shades).for_each(|(at, shade)| colors[at] = shade);
+    colors
+}
+
 fn trace(reader: &Reader) -> Value {
     let (metadata, is_used) = (reader.metadata(), is_used(reader));
     let annotations = &metadata.annotations;
     let mut categories: Vec<_> = metadata.categories.iter().collect();
     categories.sort_by(|a, b| b.totals.exclusive_ratio.total_cmp(&a.totals.exclusive_ratio));
     let palettes: Vec<_> =
-        Palette::value_variants().iter().map(|p| p.colors(&categories)).collect();
+        Palette::value_variants().iter().map(|&p| paint(p, reader, &categories)).collect();
     let (start, end) = reader.root_span().into_inner();
     let describe = |(at, category): (usize, &&Category)| {
         let seconds = f64::from(category.totals.inclusive_ratio) * (end - start);
