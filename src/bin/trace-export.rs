@@ -41,6 +41,13 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         .as_deref()
         .map(|path| path.to_string_lossy().to_lowercase())
         .unwrap_or_default();
+    let packings = [".zst", ".zstd", ".xz", ".bz2", ".lz4", ".br", ".zip", ".7z", ".tgz"];
+    if let Some(ending) = packings.iter().find(|&ending| path.ends_with(ending)) {
+        let what = format!(
+            "-o: cannot write {ending}: end the name in .gz, or pipe the output to a packer"
+        );
+        Err(Error::Usage(what))?;
+    }
     let is_folded = path.trim_end_matches(".gz").ends_with(".folded");
     let format = args.format.or(is_folded.then_some(ExportFormat::Folded)).unwrap_or_default();
     if args.by_rank && format != ExportFormat::Folded {

@@ -155,14 +155,14 @@ pub fn convert(
 /// Writes a table as SLOG2, whatever its columns are called.
 pub fn convert_table(path: &Path, writer: Writer, options: &TableOptions) -> Result<Report> {
     let kind_of = |start: &[u8]| match Kind::of(start) {
-        Some(Kind::Chrome) if !chrome::has_events(&text_file::decode(start)) => Some(Kind::Table),
+        Some(Kind::Chrome) if chrome::may_be_rows(&text_file::decode(start)) => Some(Kind::Table),
         None if !input::is_compressed(start) => Some(Kind::Table),
         kind => kind,
     };
     match input::open_as(&folder::entry(path)?, writer.resources(), false, kind_of)? {
         (Kind::Table, source) => table::import(source, writer, options),
         (_, source) => Err(Error::Usage(format!(
-            "{} is no table: leave out the options for tables",
+            "{} is no table: leave out --columns, --time-unit, --decimal, --dates and --like, which are for tables",
             source.name()
         ))),
     }

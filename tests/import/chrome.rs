@@ -194,3 +194,22 @@ fn bad_json_is_an_error_that_names_the_byte() {
         damage(&file, &file);
     }
 }
+
+#[test]
+fn keys_that_collide_get_readable_names() {
+    let (rows, _) = import(
+        "{'ph':'X','name':'k','cat':'own','ts':0,'dur':1,'args':{'cat':'arg','a b':1,'a_b':2,'a=b':3}}",
+    );
+    assert_eq!(rows, [r#"k 0..1000 0 {"a_b":2,"a_b_2":1,"a_b_3":3,"args.cat":"arg","cat":"own"}"#]);
+}
+
+#[test]
+fn options_and_endings_that_do_not_apply_are_refused() {
+    let event = r#"{"ph":"X","name":"A","ts":3,"dur":1}"#;
+    for text in [format!("[{event},"), format!("{{\"traceEvents\":[{event}]}}"), event.to_owned()] {
+        with_file("t", text).fails(2, "trace-import t --time-unit ms -o out", "are for tables");
+    }
+    let shell = Shell::new();
+    shell.fails(2, "trace-export ring.slog2 -o x.json.zst", "cannot write .zst");
+    assert!(!shell.path("x.json.zst").exists());
+}

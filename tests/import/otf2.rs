@@ -261,3 +261,12 @@ fn damage_is_an_error_that_names_file_and_byte() {
     );
     shell.fails(1, "rm two/run/3.evt; trace-import two", "two/run/3.evt: No such file");
 }
+
+#[test]
+fn missing_local_definitions_are_named_if_others_are_there() {
+    let shell = Shell::new();
+    two_ranks(&shell, false);
+    let said = shell.ok("rm two/run/3.def; trace-import two -o out").err;
+    assert!(said.contains("1 file of local definitions") && said.contains("run/3.def"), "{said}");
+    assert!(!shell.ok("rm two/run/7.def; trace-import two -o out").err.contains(".def"));
+}

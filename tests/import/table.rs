@@ -144,3 +144,106 @@ fn a_bad_or_ambiguous_cell_is_an_error_that_names_its_line() {
     shell.ok("slog2-print info.slog2 --format csv | sed -n 1,12p >t.csv");
     damage(&shell.path("t.csv"), &shell.path("t.csv"));
 }
+
+/// The rows of a table, and what the import said.
+fn import(text: &str, flags: &str) -> (Vec<String>, String) {
+    let shell = with_file("t", text);
+    let said = shell.ok(&format!("trace-import t {flags} -o out")).err;
+    (brief(&shell.rows("out")), said)
+}
+
+#[test]
+fn each_rank_has_its_own_threads() {
+    for [a, b] in [["0", "1"], ["main", "io"]] {
+        let rows = format!("0,1,a,0,{a}\n1,2,b,1,{a}\n2,3,c,1,{b}\n3,4,d,0,{b}\n4,5,e,1,{a}\n");
+        let shell = with_file("t", format!("start,end,name,rank,thread\n{rows}"));
+        let places: Vec<_> =
+            shell.rows("t").iter().map(|row| (row.rank.as_i64().unwrap(), row.line)).collect();
+        assert_eq!(places, [(0, 0), (1, 1), (1, 2), (0, 3), (1, 1)]);
+        let trace = slog2_tools::open(shell.path("t"), &Default::default()).unwrap();
+        let paths: Vec<_> = trace.metadata().line_maps[0].paths.values().cloned().collect();
+        assert_eq!(paths, [[0, 0], [1, 0], [1, 1], [0, 1]]);
+        assert!(shell.ok("trace-export t").out.contains(&format!("rank 1 / {b}")));
+    }
+    let arrows = with_file("t", "start,end,rank,line,end_line\n0,1,0,0,1\n0,1,1,0,1\n");
+    arrows.fails(1, "trace-import t -o out", "line 3: rank is `1`: a row above");
+}
+
+#[test]
+fn durations_with_colons_are_read_or_refused() {
+    let table = |cell| format!("start,elapsed\n0,{cell}\n");
+    for (cell, flags, seconds) in [
+        ("05:30", "--time-unit min", 330),
+        ("05:30", "--time-unit h", 19_800),
+        ("75:30.0", "", 4530),
+        ("25:00:01", "", 90_001),
+        ("2-01:00:05", "", 176_405),
+    ] {
+        assert_eq!(import(&table(cell), flags).0, [format!("state 0..{seconds}000000000 0")]);
+    }
+    for (cell, words) in [
+        ("05:30", "line 2: duration is `05:30`: it may be minutes:seconds"),
+        ("2024-03-14", "D-HH:MM:SS"),
+        ("2024-03-14 09:00:00", "D-HH:MM:SS"),
+    ] {
+        with_file("t", table(cell)).fails(1, "trace-import t -o out", words);
+    }
+}
+
+#[test]
+fn headings_give_their_units() {
+    for (header, size) in [
+        ("BeginNs,EndNs", 1),
+        ("STARTNS,ENDNS", 1),
+        ("start [usec],end [usec]", 1000),
+        ("StartTimeMicros,end/µs", 1000),
+        ("Begin (in milliseconds),end in ms", 1_000_000),
+    ] {
+        let rows = vec![format!("state {size}..{} 0", 3 * size)];
+        assert_eq!(import(&format!("{header}\n1,3\n"), ""), (rows, String::new()), "{header}");
+    }
+    let said = import("t [cycles],end\n1,3\n", "--columns 'start=t [cycles]'").1;
+    assert!(said.contains("`t [cycles]` names no known unit"), "{said}");
+}
+
+#[test]
+fn times_without_a_date_do_not_mix_with_dates() {
+    for (rows, place) in [
+        ("2024-03-14 23:00,23:30", "line 2: end is `23:30`"),
+        ("23:00,2024-03-14 23:30", "line 2: end is `2024-03-14 23:30`"),
+        ("2024-03-14,2024-03-15\n9:00,9:30", "line 3: start is `9:00`"),
+        ("2024-03-14,30", "line 2: end is `30`"),
+    ] {
+        let words = format!("{place}: the table mixes dates");
+        with_file("t", format!("start,end\n{rows}\n")).fails(1, "trace-import t -o out", &words);
+    }
+    let said = import("When,start,end\n2024-03-14,9:00,9:30\n", "").1;
+    assert!(said.contains("without the column `When`"), "{said}");
+}
+
+#[test]
+fn totals_are_skipped_or_pointed_out() {
+    for (last, kept, words) in [
+        ("Total,,1,2", 1, "1 row of totals skipped"),
+        (",Sum:,,2", 1, "1 row of totals skipped"),
+        ("b,TOTAL,1,2", 2, "may be a total"),
+        ("Gesamt,,1,2", 2, "1 row without a category"),
+    ] {
+        let (rows, said) = import(&format!("host,name,start,end\na,read,1,2\n{last}\n"), "");
+        assert!(rows.len() == kept && said.contains(words), "{last}: {rows:?} {said}");
+    }
+}
+
+#[test]
+fn like_refuses_a_table_of_another_trace() {
+    for (row, words) in [
+        ("1,1,2", "line 2: rank is `2`: the trace of --like has line 1 under rank 1"),
+        ("1,1,a:1", "rank is `a:1`"),
+        ("99,1,", "line is `99`: the trace of --like has no such line"),
+        ("1,99,1", "end_line is `99`"),
+    ] {
+        let shell = with_file("t", format!("start,end,line,end_line,rank\n0,1,{row}\n"));
+        shell.ok("printf 'start,end,rank\\n0,1,0\\n0,1,1\\n' | trace-import -o two");
+        shell.fails(1, "trace-import t --like two -o out", words);
+    }
+}

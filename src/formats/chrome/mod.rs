@@ -47,6 +47,11 @@ pub fn has_events(start: &str) -> bool {
         || memmem::find(start.as_bytes(), b"\"traceEvents\"").is_some()
 }
 
+/// Whether this JSON may be the rows of a table: objects that are in no array, and are no events.
+pub fn may_be_rows(start: &str) -> bool {
+    !Scanner::new(start.as_bytes()).take(b'[') && !has_events(start)
+}
+
 #[derive(Default)]
 struct Counts {
     lone_ends: u64,
@@ -262,19 +267,24 @@ impl Importer {
     ) -> Result<i32> {
         let fields = &mut self.categories.fields;
         fields.clear();
+        let has_cat = self.exported.is_none() && !cat.is_missing() && !cat.bare().is_empty();
+        let mut add = |key: Raw<'_>, value: Raw<'_>| match &key.text()[..] {
+            b"cat" if has_cat => fields.json(b"args.cat", value),
+            key => fields.json(key, value),
+        };
         if more.0.len() > 2 {
             let mut later = foldhash::HashSet::default();
             more.members(|key, _| _ = later.insert(key.0));
             args.members(|key, value| {
                 if !later.contains(key.0) {
-                    fields.json(&key.text(), value);
+                    add(key, value);
                 }
             });
-            fields.object(more);
+            more.members(add);
         } else {
-            fields.object(args);
+            args.members(add);
         }
-        if self.exported.is_none() && !cat.is_missing() && !cat.bare().is_empty() {
+        if has_cat {
             fields.text(b"cat", &cat.text());
         }
         self.categories.with_fields(name, topology)

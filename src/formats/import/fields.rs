@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use super::json::Raw;
 use crate::trace::drawable::MAX_COUNT;
 use crate::trace::info::Format;
@@ -107,12 +109,6 @@ impl Fields {
         self.push(key, Cell::Text(start..self.text.len()));
     }
 
-    /// Adds each member of a JSON object.
-    #[inline]
-    pub fn object(&mut self, object: Raw<'_>) {
-        object.members(|key, value| self.json(&key.text(), value));
-    }
-
     /// Replaces the values with one, `args`, that has them all as text.
     pub fn collapse(&mut self) {
         let mut all = Vec::new();
@@ -128,12 +124,20 @@ impl Fields {
         self.text(b"args", &all.join(&b", "[..]));
     }
 
-    /// A format that holds these values. What would end a key becomes `_`.
+    /// A format that holds these values. What would end a key becomes `_`, and a key that is
+    /// taken gets `_2`, `_3` and so on.
     pub fn format(&self) -> Format {
         let mut format = Format::default();
-        for (key, cell) in self.keys.split(|&byte| byte == KEY_END).zip(&self.cells) {
+        let keys = || self.keys.split(|&byte| byte == KEY_END).map(String::from_utf8_lossy);
+        let (given, mut taken) = (keys().collect::<HashSet<_>>(), HashSet::default());
+        for (own, cell) in keys().zip(&self.cells) {
             let ends_key = |c: char| c.is_whitespace() || ",;=\"'".contains(c);
-            let key = String::from_utf8_lossy(key).replace(ends_key, "_");
+            let word = own.replace(ends_key, "_");
+            let (mut key, mut count) = (word.clone(), 1);
+            while key != own && given.contains(&key[..]) || !taken.insert(key.clone()) {
+                count += 1;
+                key = format!("{word}_{count}");
+            }
             let comma = if format.codes.is_empty() { "" } else { ", " };
             format.labels.push(format!("{comma}{key}=").into());
             format.codes.push(match cell {

@@ -19,7 +19,7 @@ use super::import::sink::{Outlet, Sink};
 use crate::slog2::writer::Writer;
 use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
+use crate::trace::report::{Report, a_few};
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
 use definitions::{Clock, Definitions};
@@ -54,6 +54,8 @@ struct Trace<'d> {
     lone_leaves: u64,
     never_left: u64,
     unknown_peers: u64,
+    /// The files of local definitions that are absent, if other locations have theirs.
+    missing: Vec<String>,
 }
 
 /// The sizes of the chunks of events and of definitions.
@@ -113,6 +115,7 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
         lone_leaves: 0,
         never_left: 0,
         unknown_peers: 0,
+        missing: Vec::new(),
     };
     let mut trace = start(false);
     archive.replay(
@@ -171,11 +174,16 @@ impl Archive {
             let mut local = Local::default();
             if own.exists() {
                 records::definitions(own, self.definition_chunk, |kind, f| local.add(kind, f))?;
+            } else {
+                trace.missing.push(own.display().to_string());
             }
             let cursor = Cursor::new(events, self.event_chunk, true, piece)?;
             resources.progress.expect(cursor.size);
             behind.push(Reverse((i64::MIN, readers.len())));
             readers.push((cursor, Replay::new(local, slot, line.rank)));
+        }
+        if trace.missing.len() == readers.len() {
+            trace.missing.clear();
         }
         while let Some(Reverse((time, number))) =
             behind.pop().filter(|_| !trace.messages.needs_sort)
@@ -208,7 +216,12 @@ impl Trace<'_> {
             families.iter().map(|(name, count)| format!("{name} ({count})")).collect();
         let skipped = format!("of kinds that are not used skipped: {}", list.join(", "));
         let undefined = self.undefined_regions.len() as u64;
+        let missing = format!(
+            "of local definitions missing, so names and times there may be wrong and messages lost: {}",
+            a_few(&self.missing)
+        );
         for (kind, count, noun, rest) in [
+            ("missing-definitions", self.missing.len() as u64, "file", &missing[..]),
             ("skipped-records", families.values().sum(), "record", &skipped[..]),
             ("undefined-regions", undefined, "region", "in use but never defined: named by number"),
             (

@@ -32,12 +32,27 @@ pub struct Style {
     pub dates: Option<DateOrder>,
 }
 
+/// How a time is written.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Form {
+    Number,
+    Date,
+    Clock,
+}
+
 /// A time in a cell.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Moment {
     pub seconds: f64,
     /// The same, where 64 bits hold it.
     pub nanoseconds: Option<i64>,
+    pub form: Form,
+}
+
+impl Moment {
+    fn whole(nanoseconds: i64, form: Form) -> Self {
+        Self { seconds: seconds(nanoseconds, 1_000_000_000), nanoseconds: Some(nanoseconds), form }
+    }
 }
 
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
@@ -99,6 +114,10 @@ fn without_month_name(cell: &str) -> Option<String> {
     Some(format!("{year}-{}-{day} {}", month + 1, parts.next().unwrap_or_default()))
 }
 
+pub fn is_date(cell: &str) -> bool {
+    split_date(without_month_name(cell).as_deref().unwrap_or(cell)).is_some()
+}
+
 impl Style {
     /// Settles what this cell leaves no doubt about.
     pub fn learn(&mut self, cell: &str) {
@@ -157,15 +176,18 @@ impl Style {
     pub fn time(&self, cell: &str, unit: Unit) -> Result<Moment, &'static str> {
         let is_float = self.decimal == Some(Decimal::Point) && unit == Unit::S;
         if let Some(seconds) = cell.parse::<f64>().ok().filter(|x| is_float && x.is_finite()) {
-            return Ok(Moment { seconds, nanoseconds: scaled(cell.as_bytes(), 9) });
+            return Ok(Moment {
+                seconds,
+                nanoseconds: scaled(cell.as_bytes(), 9),
+                form: Form::Number,
+            });
         }
-        let whole = |n: i64| Moment { seconds: seconds(n, 1_000_000_000), nanoseconds: Some(n) };
         let plain = without_month_name(cell);
         if let Some((numbers, mark, rest)) = split_date(plain.as_deref().unwrap_or(cell)) {
-            return self.date(numbers, mark, rest).map(whole);
+            return self.date(numbers, mark, rest).map(|n| Moment::whole(n, Form::Date));
         }
         if cell.contains(':') {
-            return clock(cell).map(whole).ok_or(NO_TIME);
+            return clock(cell).map(|n| Moment::whole(n, Form::Clock)).ok_or(NO_TIME);
         }
         let (number, own) = split_unit(cell);
         let (number, (power, factor)) = (self.number(number)?, own.unwrap_or(unit).size());
@@ -175,7 +197,38 @@ impl Style {
             .parse::<f64>()
             .map_err(|_| NO_TIME)?;
         let nanoseconds = scaled(number.as_bytes(), power).and_then(|n| n.checked_mul(factor));
-        Ok(Moment { seconds: seconds * factor as f64, nanoseconds })
+        Ok(Moment { seconds: seconds * factor as f64, nanoseconds, form: Form::Number })
+    }
+
+    /// A length of time: a number, `H:MM:SS` or `D-HH:MM:SS`. In `05:30`, `unit` is that of the 5.
+    #[inline]
+    pub fn duration(&self, cell: &str, unit: Unit) -> Result<Moment, &'static str> {
+        const NO_DURATION: &str = "expected a number, H:MM:SS or D-HH:MM:SS";
+        let Some((first, rest)) = cell.split_once(':') else {
+            return self.time(cell, unit).and_then(|moment| match moment.form {
+                Form::Date => Err(NO_DURATION),
+                _ => Ok(moment),
+            });
+        };
+        let after = |count: &str, seconds: i64, rest: &str| {
+            (i64::from(count.parse::<u16>().ok()?) * seconds * 1_000_000_000)
+                .checked_add(clock(rest)?)
+        };
+        let nanoseconds = match cell.split_once('-') {
+            _ if cell.contains(char::is_alphabetic) => None,
+            Some((days, rest)) => after(days, 86_400, rest),
+            None if rest.contains(':') => clock(cell),
+            None if unit == Unit::Min || rest.contains(['.', ',']) => {
+                after(first, 60, &format!("0:0:{rest}"))
+            }
+            None if unit == Unit::H => clock(cell),
+            None => {
+                return Err(
+                    "it may be minutes:seconds, as Slurm writes, or hours:minutes: give --time-unit min or --time-unit h, or write H:MM:SS",
+                );
+            }
+        };
+        nanoseconds.map(|n| Moment::whole(n, Form::Clock)).ok_or(NO_DURATION)
     }
 
     /// Nanoseconds since 1970. A date without a zone is taken as UTC.

@@ -43,14 +43,24 @@ fn plain(heading: &str) -> String {
     heading.trim().to_lowercase().replace([' ', '-', '\u{a0}'], "_")
 }
 
-/// A heading without the time unit that ends it, as in `Start (ms)` or `start_us`, and the unit.
+/// A heading without the time unit that ends it, as in `Start (ms)`, `start_us` or `BeginNs`, and the unit.
 pub fn split_unit(heading: &str) -> (String, Option<Unit>) {
-    let heading = plain(heading);
-    let split = heading.trim_end_matches([')', ']']).rsplit_once(['_', '(', '[']);
-    match split.and_then(|(name, unit)| Some((name, Unit::named(unit)?))) {
-        Some((name, unit)) => (name.trim_end_matches('_').to_owned(), Some(unit)),
-        None => (heading, None),
-    }
+    let whole = plain(heading);
+    let marked = whole.trim_end_matches([')', ']', '_']).rsplit_once(['_', '(', '[', '/', '.']);
+    let capital = (heading.as_bytes().windows(2))
+        .rposition(|pair| !pair[0].is_ascii_uppercase() && pair[1].is_ascii_uppercase())
+        .map(|at| (plain(&heading[..=at]), plain(&heading[at + 1..])));
+    // With nothing between them, one letter is more likely the end of a word.
+    let joined = (ROLES[..3].iter().flat_map(|(_, names)| *names))
+        .filter_map(|&name| Some((name, whole.strip_prefix(name).filter(|unit| unit.len() > 1)?)));
+    let found = (marked.into_iter())
+        .chain(capital.as_ref().map(|(name, unit)| (&name[..], &unit[..])))
+        .chain(joined)
+        .find_map(|(name, unit)| Some((name, Unit::named(unit)?)));
+    let Some((name, unit)) = found else { return (whole, None) };
+    let name =
+        name.strip_suffix("in").filter(|rest| rest.ends_with(['_', '(', '['])).unwrap_or(name);
+    (name.trim_end_matches(['_', '(', '[']).to_owned(), Some(unit))
 }
 
 /// The unit of times that are plain numbers.
@@ -69,12 +79,13 @@ pub enum Unit {
 impl Unit {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "ns" => Self::Ns,
-            "us" | "µs" | "μs" => Self::Us,
-            "ms" => Self::Ms,
-            "s" | "sec" | "seconds" => Self::S,
-            "min" => Self::Min,
-            "h" => Self::H,
+            "ns" | "nsec" | "nsecs" | "nanos" | "nanosecond" | "nanoseconds" => Self::Ns,
+            "us" | "µs" | "μs" | "usec" | "usecs" | "µsec" | "μsec" => Self::Us,
+            "micros" | "microsecond" | "microseconds" => Self::Us,
+            "ms" | "msec" | "msecs" | "millis" | "millisecond" | "milliseconds" => Self::Ms,
+            "s" | "sec" | "secs" | "second" | "seconds" => Self::S,
+            "min" | "mins" | "minute" | "minutes" => Self::Min,
+            "h" | "hr" | "hrs" | "hour" | "hours" => Self::H,
             "d" | "days" => Self::D,
             _ => return None,
         })

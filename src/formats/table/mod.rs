@@ -7,7 +7,9 @@ mod lines;
 mod rows;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::import::categories::Categories;
@@ -21,12 +23,13 @@ use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
 use crate::trace::source::Source;
 use crate::trace::text::{for_spreadsheet, starts_formula};
+use crate::trace::timelines::Timelines;
 pub use cells::{DateOrder, Decimal};
-use cells::{Moment, Style};
+use cells::{Form, Moment, Style};
 pub use columns::Unit;
 use columns::{Role, Wanted};
 use composites::Composites;
-use lines::{Lines, MOST_LINES, whole};
+use lines::{Lines, MOST_LINES, Repeats, split_rank, whole};
 use rows::{HEAD_BYTES, Layout, Row, at_row, decode};
 
 /// From this many seconds on, the times of somebody else's table count from its earliest.
@@ -34,6 +37,8 @@ const FAR_FROM_ZERO: f64 = 1e6;
 /// The numbers by which a spreadsheet knows the years 2000 to 2049.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;
 const TIMES: [Role; 3] = [Role::Start, Role::End, Role::Duration];
+/// What a row that sums up the others is called.
+const TOTALS: [&str; 7] = ["total", "totals", "grand total", "subtotal", "sum", "average", "mean"];
 
 /// How to read a table.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -87,6 +92,12 @@ struct Table {
     /// `slog2-print` wrote it.
     is_printed: bool,
     origin: Option<i64>,
+    /// With `--like`, the rank of each of that trace's lines, as a table spells it.
+    like: Option<HashMap<i32, String>>,
+    /// For each [`Form`], whether a start or an end had it. A number that may count from 1970 has none.
+    forms: [Cell<bool>; 3],
+    /// How many rows of totals the last reading passed over.
+    totals: Cell<u64>,
 }
 
 impl Table {
@@ -104,7 +115,23 @@ impl Table {
             layout.has(Role::Topology) && layout.has(Role::EndLine),
             Style { decimal: options.decimal, dates: options.dates },
         );
-        let mut table = Self { source, start, layout, style, units, is_printed, origin: None };
+        let mut table = Self {
+            source,
+            start,
+            layout,
+            style,
+            units,
+            is_printed,
+            origin: None,
+            like: None,
+            forms: Default::default(),
+            totals: Cell::new(0),
+        };
+        if let Some(like) = &options.like {
+            let timelines = Timelines::new("--like", like, None)?;
+            let rank = |rank| table.spell(&timelines.rank_name(rank));
+            table.like = Some(timelines.places().map(|(line, at)| (line, rank(at.rank))).collect());
+        }
         table.learn_style()?;
         if !table.is_printed && options.like.is_none() {
             table.find_origin()?;
@@ -112,8 +139,64 @@ impl Table {
         Ok(table)
     }
 
-    fn rows(&self, take: impl FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
-        self.layout.read(&self.source, self.start, take)
+    /// A name of the trace that was printed, as this table has it.
+    fn spell(&self, name: &str) -> String {
+        if self.is_printed && self.layout.delimiter.is_some() {
+            unguard(for_spreadsheet(name).into()).into_owned()
+        } else {
+            name.to_owned()
+        }
+    }
+
+    /// Hands `take` each row but those that are surely totals, until it returns false.
+    fn rows(&self, mut take: impl FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
+        self.totals.set(0);
+        self.layout.read(&self.source, self.start, |row| {
+            let has_no_start =
+                || !self.cell(row, Role::Start).contains(|c: char| c.is_ascii_digit());
+            if self.says_total(row) && (self.is_nameless(row) || has_no_start()) {
+                self.totals.set(self.totals.get() + 1);
+                return Ok(true);
+            }
+            take(row)
+        })
+    }
+
+    #[inline]
+    fn says_total(&self, row: &Row<'_>) -> bool {
+        let is_label = |cell: &Raw<'_>| {
+            let word = cell.0.trim_ascii();
+            let word = word.strip_suffix(b":").unwrap_or(word);
+            TOTALS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes()))
+        };
+        !self.is_printed
+            && row.cells.iter().chain(row.others.first().map(|(_, cell)| cell)).any(is_label)
+    }
+
+    #[inline]
+    fn is_nameless(&self, row: &Row<'_>) -> bool {
+        !self.is_printed
+            && self.layout.has(Role::Category)
+            && row.cells[Role::Category as usize].0.trim_ascii().is_empty()
+    }
+
+    fn saw(&self, form: Form) -> bool {
+        self.forms[form as usize].get()
+    }
+
+    /// The heading of a column that has no role and holds this row's date.
+    fn unused_date(&self, row: &Row<'_>) -> Option<String> {
+        let mut cells = row.others.iter().map(|&(key, cell)| (self.text(key), self.text(cell)));
+        let is_date = |key: &str| ["date", "day"].iter().any(|word| key.eq_ignore_ascii_case(word));
+        let (key, _) = cells.find(|(key, cell)| is_date(key) || cells::is_date(cell.trim()))?;
+        Some(key.into_owned())
+    }
+
+    /// The heading of a time that ends in brackets with no known unit in them.
+    fn unknown_unit(&self) -> Option<&String> {
+        let places = TIMES.iter().filter_map(|&role| self.layout.places[role as usize]);
+        let mut headings = places.map(|at| &self.layout.headings[at]);
+        headings.find(|text| text.ends_with([')', ']']) && columns::split_unit(text).1.is_none())
     }
 
     /// Reads until the times have shown how they are written. Failing that, other numbers may.
@@ -200,11 +283,21 @@ impl Table {
         if cell.is_empty() {
             return Ok(None);
         }
-        match self.style.time(&cell, self.units[role as usize]) {
-            Ok(moment) if moment.seconds.abs() <= MAX_TIME / 4.0 => Ok(Some(moment)),
-            Ok(_) => Err(self.bad(row, role, "it is past the limit for a time")),
-            Err(why) => Err(self.bad(row, role, why)),
+        let read = if role == Role::Duration { Style::duration } else { Style::time };
+        let moment = read(&self.style, &cell, self.units[role as usize])
+            .map_err(|why| self.bad(row, role, why))?;
+        let size = moment.seconds.abs();
+        if size.is_nan() || size > MAX_TIME / 4.0 {
+            return Err(self.bad(row, role, "it is past the limit for a time"));
         }
+        if role != Role::Duration && (moment.form != Form::Number || size < FAR_FROM_ZERO) {
+            self.forms[moment.form as usize].set(true);
+            if self.saw(Form::Date) && (self.saw(Form::Clock) || self.saw(Form::Number)) {
+                let why = "the table mixes dates with times that have no date: give every start and end its date";
+                return Err(self.bad(row, role, why));
+            }
+        }
+        Ok(Some(moment))
     }
 
     /// A row's start, and its end if it has one, in seconds after the origin.
@@ -225,6 +318,7 @@ impl Table {
             Moment {
                 seconds: exact.map_or(start.seconds + duration.seconds, |n| n as f64 / 1e9),
                 nanoseconds,
+                form: start.form,
             }
         };
         let end = match self.moment(row, Role::End)? {
@@ -295,11 +389,27 @@ impl Table {
         let rank = self.name(row, Role::Rank);
         let line =
             if self.layout.has(Role::Line) { self.cell(row, Role::Line) } else { rank.clone() };
-        let bad_rank = || self.bad(row, Role::Rank, "expected a number, or SOURCE:NUMBER");
-        let (first, end_line) = (
-            lines.id(line.trim(), rank.trim_end()).ok_or_else(bad_rank)?,
-            self.cell(row, Role::EndLine),
-        );
+        let end_line = self.cell(row, Role::EndLine);
+        if let Some(like) = &self.like {
+            let find = |role, cell: &str| {
+                let id = if cell.is_empty() { Some(0) } else { whole(cell) };
+                let why =
+                    "the trace of --like has no such line: was the table printed from another?";
+                id.and_then(|id| like.get_key_value(&id)).ok_or_else(|| self.bad(row, role, why))
+            };
+            let role = if self.layout.has(Role::Line) { Role::Line } else { Role::Rank };
+            let ((&first, own), rank) = (find(role, line.trim())?, rank.trim_end());
+            if !rank.is_empty() && rank != own && split_rank(rank) != split_rank(own) {
+                let why = format!(
+                    "the trace of --like has line {first} under rank {own}: was the table printed from another?"
+                );
+                return Err(self.bad(row, Role::Rank, &why));
+            }
+            let last = if end_line.is_empty() { first } else { *find(Role::EndLine, &end_line)?.0 };
+            return Ok([first, last]);
+        }
+        let first =
+            lines.id(line.trim(), rank.trim_end()).map_err(|why| self.bad(row, Role::Rank, why))?;
         if lines.len() > MOST_LINES {
             return Err(self.bad(
                 row,
@@ -308,7 +418,7 @@ impl Table {
             ));
         }
         let other = Some(end_line).filter(|end_line| !end_line.is_empty() && *end_line != line);
-        Ok([first, other.and_then(|other| lines.id(&other, "")).unwrap_or(first)])
+        Ok([first, other.and_then(|other| lines.id(&other, "").ok()).unwrap_or(first)])
     }
 }
 
@@ -316,20 +426,19 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     let resources = writer.resources().clone();
     let (source, start) = unicode::narrow(source, &resources)?;
     let table = Table::open(source, start, options)?;
-    let (mut categories, mut lines) = (Categories::new(table.source.name()), Lines::default());
-    let is_guarded = table.is_printed && table.layout.delimiter.is_some();
+    let mut categories = Categories::new(table.source.name());
+    let mut lines = Lines::new(match table.layout.has(Role::EndLine) {
+        _ if table.is_printed => Repeats::Same,
+        true => Repeats::Refused,
+        false => Repeats::Apart,
+    });
     if let Some(like) = &options.like {
-        categories.borrow(like, |name| {
-            if is_guarded {
-                unguard(for_spreadsheet(name).into()).into_owned()
-            } else {
-                name.to_owned()
-            }
-        });
+        categories.borrow(like, |name| table.spell(name));
     }
     let (mut composites, mut builder) =
         (Composites::new(options.like.as_ref(), &resources), Builder::default());
     let (mut done, mut backward, mut endless) = (0, 0, 0);
+    let (mut nameless, mut totals, mut ends_in_total, mut unused_date) = (0, 0u64, false, None);
     let mut may_be_days = !table.is_printed
         && options.unit.is_none()
         && table.units[0] == Unit::S
@@ -337,6 +446,12 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     writer.expect_any_order();
     resources.progress.expect(table.source.len());
     table.rows(|row| {
+        if done == 0 {
+            unused_date = table.unused_date(row);
+        }
+        ends_in_total = table.says_total(row);
+        totals += u64::from(ends_in_total);
+        nameless += u64::from(table.is_nameless(row));
         resources.progress.advance(row.at - std::mem::replace(&mut done, row.at));
         let ((start, end), [first, last]) = (table.interval(row)?, table.lines(row, &mut lines)?);
         let topology = match &table.cell(row, Role::Topology)[..] {
@@ -383,6 +498,23 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     if may_be_days && done > 0 {
         report.say("time-unit", "the times were taken as seconds: if they are a spreadsheet's dates, give --time-unit d");
     }
+    let is_assumed = options.unit.is_none() && !table.saw(Form::Date) && !table.saw(Form::Clock);
+    if let Some(heading) =
+        table.unknown_unit().filter(|_| is_assumed && table.units == [Unit::S; 3])
+    {
+        report.say("time-unit", format!("`{heading}` names no known unit, so its numbers were taken as seconds: --time-unit gives another"));
+    }
+    if let Some(heading) = unused_date.filter(|_| table.saw(Form::Clock)) {
+        report.say("unused-date", format!("the times of day were all put on one day, without the column `{heading}`: to use it, put the date in each start and end"));
+    }
+    report.tally("total-rows", table.totals.get(), "row", "of totals skipped");
+    if ends_in_total && totals == 1 {
+        report.say(
+            "total-rows",
+            "the last row was kept, but may be a total of the others: if so, remove it",
+        );
+    }
+    report.tally("nameless-rows", nameless, "row", "without a category: kept under an empty name");
     report.tally("endless-rows", endless, "row", "without an end: kept as instants");
     report.tally(
         "backward-states",
