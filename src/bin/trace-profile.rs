@@ -113,8 +113,10 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     if input == "-" && args.baseline.as_deref() == Some(input) {
         bail!(usage("standard input (-) can be read only once"));
     }
-    let by_name =
-        || ProfileFormat::from_str(args.output.as_ref()?.extension()?.to_str()?, true).ok();
+    let format = match (args.format, &args.output) {
+        (None, Some(path)) => ProfileFormat::of(path)?,
+        (format, _) => format.unwrap_or_default(),
+    };
     let listings = [
         (args.suggest, Listing::Suggestions),
         (args.thresholds, Listing::Thresholds),
@@ -122,7 +124,7 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     ];
     let options = ProfileOptions {
         listing: listings.into_iter().find_map(|(asked, listing)| asked.then_some(listing)),
-        format: args.format.or_else(by_name).unwrap_or_default(),
+        format,
         metric: args.metric,
         path: args.path,
         own: args.own,
@@ -147,9 +149,13 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     let mesh = session.mesh(args.mesh)?;
     let selection: Selection = args.selection.into();
     let is_selected = selection.ranks.is_some() || selection.lines.is_some();
-    let mut study = Study::new(session.profile(input, &selection, false)?, mesh, is_selected)?;
-    study.baseline =
-        args.baseline.map(|old| session.profile(&old, &selection, true)).transpose()?;
+    let study = match &args.baseline {
+        None => Study::new(session.profile(input, &selection)?, mesh, is_selected)?,
+        Some(old) => {
+            let ([old, new], unselected) = session.profiles_to_compare([old, input], &selection)?;
+            Study { baseline: Some(old), unselected, ..Study::new(new, mesh, is_selected)? }
+        }
+    };
 
     let mut output = match options.format {
         ProfileFormat::Png => Output::binary(args.output.as_deref(), &session.resources)?,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{MeshFlags, Session};
-use crate::analysis::profile::{of_file, of_trace};
+use crate::analysis::profile::of_opened;
 use crate::formats::{Opened, open_any};
 use crate::trace::error::Result;
 use crate::trace::profile::Profile;
@@ -46,31 +46,36 @@ impl Session {
         Ok(Site { panels: panels.collect(), traces })
     }
 
-    /// The profile of an input. A baseline that is a profile already is taken to have been saved
-    /// with the same selection, and may lack names that the selection has.
-    pub fn profile(
+    /// The profile of the selected part of an input.
+    pub fn profile(&self, path: &Path, selection: &Selection) -> Result<Profile> {
+        self.profile_of(&self.open_any(path)?, selection)
+    }
+
+    /// The profiles of a baseline and of a run, under one selection. If that leaves ranks or lines
+    /// out, the second pair has them all. The baseline may lack names that the selection has.
+    pub fn profiles_to_compare(
         &self,
-        path: &Path,
+        [old, new]: [&Path; 2],
         selection: &Selection,
-        is_baseline: bool,
-    ) -> Result<Profile> {
-        let (profile, report) = match self.open_any(path)? {
-            Opened::Trace(reader) => {
-                let allow_missing = selection.allow_missing || is_baseline;
-                of_trace(&reader, &Selection { allow_missing, ..selection.clone() })?
-            }
-            Opened::Profile(source) if is_baseline => {
-                let ranks = Selection { ranks: selection.ranks.clone(), ..Selection::default() };
-                if !(Selection { ranks: None, ..selection.clone() }).is_everything() {
-                    self.say(&format!(
-                        "{}: it is a profile, so only --ranks selects from it",
-                        source.name()
-                    ));
-                }
-                of_file(&source, &ranks, &self.resources)?
-            }
-            Opened::Profile(source) => of_file(&source, selection, &self.resources)?,
+    ) -> Result<([Profile; 2], Option<[Profile; 2]>)> {
+        let (new, old) = (self.open_any(new)?, self.open_any(old)?);
+        let for_old = match &old {
+            Opened::Trace(_) => Selection { allow_missing: true, ..selection.clone() },
+            Opened::Profile(_) => selection.clone(),
         };
+        let selected = [self.profile_of(&old, &for_old)?, self.profile_of(&new, selection)?];
+        if selection.ranks.is_none() && selection.lines.is_none() {
+            return Ok((selected, None));
+        }
+        let whole = |opened, selection: &Selection| {
+            let all = Selection { ranks: None, lines: None, ..selection.clone() };
+            of_opened(opened, &all, &self.resources).map(|(profile, _)| profile)
+        };
+        Ok((selected, Some([whole(&old, &for_old)?, whole(&new, selection)?])))
+    }
+
+    fn profile_of(&self, opened: &Opened, selection: &Selection) -> Result<Profile> {
+        let (profile, report) = of_opened(opened, selection, &self.resources)?;
         self.report(&profile.name, &report);
         Ok(profile)
     }

@@ -163,3 +163,62 @@ fn a_broken_saved_profile_is_refused() {
         );
     }
 }
+
+#[test]
+fn waiting_stays_waiting_in_a_part_or_a_sum() {
+    let shell = Shell::new();
+    run(&shell, "old", 64, "main", 0.1, |_| 1.0);
+    run(&shell, "newer", 64, "main", 0.1, slow_host);
+    run(&shell, "network", 64, "main", 0.5, |_| 1.0);
+    for (arguments, expected) in [
+        ("newer --ranks 0-7", "waiting main/MPI_Recv 0-7"),
+        ("newer --ranks 0-7 --flat", "waiting MPI_Recv 0-7"),
+        ("newer --metric mpi", "waiting main/MPI_Recv 0-31,36-63"),
+        ("network --ranks 0-7", "cause main/MPI_Recv 0-7"),
+    ] {
+        assert_eq!(findings(&json(&shell, &format!("{arguments} --baseline old"))), [expected]);
+    }
+    for part in ["--group-by host", "--ranks 0,2,4", "--lines 0,2,4", "--ranks 0,2 --group-by host"]
+    {
+        let text = shell.ok(&format!("trace-profile halo.clog2 --baseline calm.clog2 {part}")).out;
+        let rows: Vec<_> = text.lines().filter(|row| row.contains("MPI_Sendrecv")).collect();
+        assert!(!rows.is_empty() && rows.iter().all(|row| row.starts_with("waiting")), "{text}");
+        assert!(!text.contains("no change in work"), "{text}");
+    }
+}
+
+#[test]
+fn a_selection_applies_to_both_runs_or_is_refused() {
+    let shell = Shell::new();
+    shell.ok("trace-profile halo.clog2 -o halo.json");
+    for runs in ["halo.clog2 --baseline halo.json", "halo.json --baseline halo.clog2"] {
+        let command = format!("trace-profile {runs} --fail-above 5%");
+        for selection in ["--exclude 'MPI_*'", "--time 0:50%", "--lines 1"] {
+            shell.fails(1, &format!("{command} {selection}"), "only --ranks");
+        }
+        shell.ok(&format!("{command} --ranks 1,2"));
+    }
+}
+
+#[test]
+fn long_names_are_short_in_text_and_can_be_asked_for() {
+    let shell = Shell::new();
+    let caller = format!("{} [libsolve.so.1]", "é".repeat(300));
+    run(&shell, "old", 64, &caller, 0.1, |_| 1.0);
+    run(&shell, "new", 64, &caller, 0.1, slow_host);
+    let short = format!("{}…{} [libsolve.so.1]/compute", "é".repeat(24), "é".repeat(48));
+    let whole = format!("{caller}/compute");
+    for arguments in ["--suggest", "--baseline old", "--path compute"] {
+        let text = shell.ok(&format!("trace-profile new {arguments}")).out;
+        assert!(text.contains(&short) && !text.contains(&caller), "{text}");
+        assert!(json(&shell, &format!("new {arguments}")).to_string().contains(&whole));
+    }
+    assert_eq!(json(&shell, &format!("new --path '{short}'"))["path"], whole);
+    run(&shell, "mpi", 4, "PMPI_Allreduce [libmpi.so.40]", 0.1, |_| 1.0);
+    for (arguments, below) in
+        [("--flat --path PMPI_Allreduce", ""), ("--path PMPI_Allreduce/compute", "/compute")]
+    {
+        let found = json(&shell, &format!("mpi {arguments}"));
+        assert_eq!(found["path"], format!("PMPI_Allreduce [libmpi.so.40]{below}"));
+    }
+}

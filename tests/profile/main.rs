@@ -81,6 +81,10 @@ fn senseless_requests_are_refused() {
     let shell = Shell::new();
     for (status, arguments, words) in [
         (2, "-o view.png", "give --mesh FILE, or --grid"),
+        (2, "-o p.svg", "no such format"),
+        (2, "-o v.PDF", "no such format"),
+        (2, "-o v.vtk", "no such format"),
+        (2, "-o good.json.gz", "no such format"),
         (2, "--suggest -o report.html", "are tables"),
         (2, "--fail-above 5%", "--baseline"),
         (2, "--baseline calm.clog2 --fail-above 5", "like 5%"),
@@ -97,4 +101,16 @@ fn senseless_requests_are_refused() {
     assert!(!shell.path("view.png").exists() && !shell.path("report.html").exists());
     shell.fails(1, "trace-profile halo.clog2 -o p.json; slog2-print p.json", "it is a profile");
     shell.fails(1, "trace-profile p.json --time 1:2", "only --ranks");
+}
+
+#[test]
+fn a_sample_is_told_and_has_only_its_ranks() {
+    let shell = Shell::new();
+    for part in ["--height 3", "--ranks 1,3,6"] {
+        shell.ok(&format!("trace-project halo.clog2 {part} -o sample.slog2"));
+        let told = shell.ok("trace-profile sample.slog2 2>&1").out;
+        assert!(told.contains("it is a sample") && told.contains("over 3 ranks"), "{told}");
+        let [compute, _] = view(&views(&shell, "sample.slog2"), "time", "iteration/compute");
+        assert!(compute.len() == 3 && compute.iter().all(|&time| time > 0.5), "{compute:?}");
+    }
 }

@@ -4,6 +4,8 @@ mod matching;
 mod report;
 mod tiers;
 
+use foldhash::HashMap;
+
 use crate::analysis::mpi::can_wait;
 use crate::analysis::profile::variation::Spread;
 use crate::trace::error::{Error, Result};
@@ -42,6 +44,10 @@ struct Finding {
 }
 
 impl Finding {
+    fn grew_in_a_wait(&self) -> bool {
+        self.waits && self.role != Role::Improved
+    }
+
     /// Whether more calls, at their old cost, account for half of the change.
     fn has_more_calls(&self) -> bool {
         let Tier { old, .. } = self.tier;
@@ -116,7 +122,7 @@ impl<'a> Comparison<'a> {
             }
         }
         explain(&mut findings, new.ranks.len());
-        findings.sort_by(|a, b| a.role.cmp(&b.role).then(b.unexplained.total_cmp(&a.unexplained)));
+        sort(&mut findings);
         let has_length = metric.name == TIME && old.seconds > 0.0 && new.seconds > 0.0;
         let wholes = if has_length { [old.seconds, new.seconds] } else { means };
         Ok(Self {
@@ -128,6 +134,47 @@ impl<'a> Comparison<'a> {
             unmatched_ranks: ranks.unmatched(),
             findings,
         })
+    }
+
+    /// Takes what is cause and what is waiting from `old` and `new`, which have all the ranks that
+    /// this comparison has selected from or summed. `parts` are the ranks of `new` in each of its own.
+    ///
+    /// A sum, some of the ranks or MPI's time alone would hide the work that ranks wait for.
+    pub fn judge_on(&mut self, old: &Profile, new: &Profile, parts: &[Vec<usize>]) -> Result<()> {
+        let Some(metric) = new.metric(&self.metric.name) else { return Ok(()) };
+        let time = new.lineage(metric).find(|&at| new.metrics[at].name == TIME);
+        let whole = Comparison::new(old, new, time.unwrap_or(metric))?;
+        // By path and rank: how much is a cause, how much is waiting, and what nothing explains.
+        let mut verdicts = HashMap::<String, Vec<[f64; 3]>>::default();
+        for finding in whole.findings.iter().filter(|finding| finding.grew_in_a_wait()) {
+            let verdict = match finding.role {
+                Role::Cause => [finding.tier.change(), 0.0, finding.unexplained],
+                _ => [0.0, finding.tier.change(), 0.0],
+            };
+            let none = || vec![[0.0; 3]; new.ranks.len()];
+            let by_rank = verdicts.entry(whole.path(finding)).or_insert_with(none);
+            finding.tier.ranks.iter().for_each(|&rank| by_rank[rank] = verdict);
+        }
+        for mut finding in std::mem::take(&mut self.findings) {
+            if finding.grew_in_a_wait() {
+                let Some(by_rank) = verdicts.get(&self.path(&finding)) else { continue };
+                let Tier { ranks, .. } = &finding.tier;
+                let [cause, waiting, unexplained] = [0, 1, 2].map(|at| {
+                    let all = ranks.iter().flat_map(|&member| &parts[member]);
+                    all.map(|&rank| by_rank[rank][at]).sum::<f64>() / ranks.len() as f64
+                });
+                let change = finding.tier.change();
+                (finding.role, finding.unexplained) = match [cause, waiting] {
+                    // Among all the ranks, it is noise.
+                    [0.0, 0.0] => continue,
+                    _ if cause > waiting => (Role::Cause, unexplained.min(change)),
+                    _ => (Role::Waiting, change),
+                };
+            }
+            self.findings.push(finding);
+        }
+        sort(&mut self.findings);
+        Ok(())
     }
 
     /// The new run's path that is listed first, if it is a cause.
@@ -154,6 +201,10 @@ pub fn difference(old: &Profile, new: &Profile) -> Profile {
         }
     }
     change
+}
+
+fn sort(findings: &mut [Finding]) {
+    findings.sort_by(|a, b| a.role.cmp(&b.role).then(b.unexplained.total_cmp(&a.unexplained)));
 }
 
 /// Each path of either run, with its match in the other: (old, new).

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::tiers::LEAST_CHANGE;
 use super::{Comparison, Finding, Role};
-use crate::analysis::profile::tables::{shorten, show_ranks};
+use crate::analysis::profile::tables::{short_path, shorten, show_ranks};
 use crate::analysis::table::{Cell, Table, TableFormat, show_amount};
 use crate::trace::profile::{ALL, SECONDS, TIME};
 use crate::trace::report::counted;
@@ -26,7 +26,7 @@ impl Comparison<'_> {
         format!("{}{}", if value > 0.0 { "+" } else { "" }, self.amount(value))
     }
 
-    fn path(&self, finding: &Finding) -> String {
+    pub(super) fn path(&self, finding: &Finding) -> String {
         match finding.new_path {
             Some(path) => self.new.paths.full_name(path),
             None => self.old.paths.full_name(finding.old_path.unwrap_or(ALL)),
@@ -54,13 +54,15 @@ impl Comparison<'_> {
     }
 
     /// What else helps to understand a finding.
-    fn note(&self, finding: &Finding) -> String {
+    fn note(&self, finding: &Finding, show_path: impl Fn(&str) -> String) -> String {
         let mut notes = Vec::new();
         match (finding.old_path.map(|path| self.old.paths.full_name(path)), finding.new_path) {
             (None, _) => notes.push("new path".to_owned()),
             (_, None) => notes.push("gone".to_owned()),
             (Some(old), _) => {
-                notes.extend((old != self.path(finding)).then(|| format!("was {old}")));
+                notes.extend(
+                    (old != self.path(finding)).then(|| format!("was {}", show_path(&old))),
+                );
                 let differ = |[old, new]: &[f64; 2]| (new - old).abs() > LEAST_CHANGE * old;
                 let visits =
                     finding.visits.filter(differ).map(|both| both.map(|v| show_amount(v, "")));
@@ -103,7 +105,7 @@ impl Comparison<'_> {
         let each = if tier.ranks.len() > 1 { " each" } else { "" };
         format!(
             "{} is {how} on {place}{hosts}: {}{each}, from {old} to {new}",
-            self.path(finding),
+            short_path(&self.path(finding)),
             self.signed(tier.change())
         )
     }
@@ -140,6 +142,7 @@ impl Comparison<'_> {
     /// The findings, at most `top` of each role. `noun` is `rank` or `host`.
     pub fn table(&self, format: TableFormat, top: usize, noun: &str) -> Table {
         let is_text = format == TableFormat::Text;
+        let show_path = |path: &str| if is_text { short_path(path) } else { path.to_owned() };
         let mut table = Table::new("role,change,relative,old,new,ranks,hosts,path,note");
         for finding in
             self.findings.chunk_by(|a, b| a.role == b.role).flat_map(|role| role.iter().take(top))
@@ -165,8 +168,8 @@ impl Comparison<'_> {
                 Cell::amount(tier.new, unit),
                 list(self.ranks(finding)),
                 list(self.hosts(finding).into_iter().collect::<Vec<_>>().join(",")),
-                Cell::text(self.path(finding)),
-                words(self.note(finding)),
+                Cell::text(show_path(&self.path(finding))),
+                words(self.note(finding, show_path)),
             ]);
         }
         if noun == "host" {
@@ -198,7 +201,7 @@ impl Comparison<'_> {
         if self.findings.iter().any(|finding| finding.role == Role::Waiting) {
             table
                 .after
-                .push(format!("Waiting is what changes in work on other {noun}s account for."));
+                .push("Waiting is what changes in work on other ranks account for.".to_owned());
         }
         if table.rows.len() < self.findings.len() {
             table

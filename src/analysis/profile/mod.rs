@@ -6,7 +6,7 @@ pub mod reshape;
 pub mod tables;
 pub mod variation;
 
-use crate::formats;
+use crate::formats::{self, Opened};
 use crate::trace::error::{Error, Result};
 use crate::trace::names::{Pattern, nearest};
 use crate::trace::profile::{ALL, Profile, TIME};
@@ -16,6 +16,18 @@ use crate::trace::select::lists::NumberList;
 use crate::trace::select::{Selection, parse_flag};
 use crate::trace::source::Source;
 pub use of_trace::of_trace;
+
+/// The profile of the selected part of a trace or a profile.
+pub fn of_opened(
+    opened: &Opened,
+    selection: &Selection,
+    resources: &Resources,
+) -> Result<(Profile, Report)> {
+    match opened {
+        Opened::Trace(reader) => of_trace(reader, selection),
+        Opened::Profile(source) => of_file(source, selection, resources),
+    }
+}
 
 /// The profile in a Cube or JSON file. Of the selection, only `--ranks` has a meaning there.
 pub fn of_file(
@@ -67,6 +79,14 @@ pub fn find_metric(profile: &Profile, wanted: Option<&str>) -> Result<usize> {
     })
 }
 
+/// A path without the ` [libmpi.so]` that HPCToolkit puts after a name.
+fn without_modules(path: &str) -> String {
+    let names = path.split('/').map(|name| {
+        name.strip_suffix(']').and_then(|name| name.rsplit_once(" [")).map_or(name, |parts| parts.0)
+    });
+    names.collect::<Vec<_>>().join("/")
+}
+
 /// The one path that a user names, in whole or by its end.
 pub fn find_path(profile: &Profile, wanted: &str) -> Result<usize> {
     let names: Vec<_> =
@@ -75,15 +95,18 @@ pub fn find_path(profile: &Profile, wanted: &str) -> Result<usize> {
     if let Some(path) = names.iter().position(|name| name == wanted || name == trimmed) {
         return Ok(path);
     }
-    let like = |text: &str| {
-        let pattern = Pattern::new(text);
-        (1..names.len()).filter(|&path| pattern.matches(&names[path])).collect::<Vec<_>>()
+    let those = |names: &[String], fits: &dyn Fn(&str) -> bool| {
+        (1..names.len()).filter(|&path| fits(&names[path])).collect::<Vec<_>>()
     };
-    let ends_so = |text: &str| {
-        let end = format!("/{text}");
-        (1..names.len()).filter(|&path| names[path].ends_with(&end)).collect::<Vec<_>>()
-    };
-    let tries = [like(trimmed), ends_so(trimmed), like(&format!("*/{trimmed}"))];
+    let end = format!("/{trimmed}");
+    let patterns = [Pattern::new(trimmed), Pattern::new(&format!("*{end}"))];
+    let plain: Vec<_> = names.iter().map(|name| without_modules(name)).collect();
+    let mut tries = vec![those(&names, &|name| tables::short_path(name) == trimmed)];
+    for names in [&names, &plain] {
+        tries.push(those(names, &|name| patterns[0].matches(name)));
+        tries.push(those(names, &|name| name.ends_with(&end)));
+        tries.push(those(names, &|name| patterns[1].matches(name)));
+    }
     let what = match tries.iter().find(|found| !found.is_empty()).map(Vec::as_slice) {
         _ if trimmed.is_empty() => return Ok(ALL),
         Some(&[path]) => return Ok(path),

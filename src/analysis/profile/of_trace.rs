@@ -6,7 +6,7 @@ use std::mem;
 use foldhash::HashMap;
 
 use super::counters::Counters;
-use super::reshape::split_time;
+use super::reshape::{regroup, split_time};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
 use crate::trace::batch::Order;
@@ -20,7 +20,7 @@ use crate::trace::profile::{
     ALL, BYTES, Fold, Member, Metric, PathTree, Profile, Row, SECONDS, TIME, UNTRACED, check_size,
     row,
 };
-use crate::trace::report::Report;
+use crate::trace::report::{Report, counted};
 use crate::trace::select::{Selection, Selector};
 
 /// The unit of a counter's values multiplied by their seconds.
@@ -47,6 +47,8 @@ struct Timeline {
     end: f64,
     has_samples: bool,
     has_calls: bool,
+    /// In a sample from `trace-project`, whether it has anything, selected or not.
+    is_sampled: bool,
     /// The time and size of each message whose state may be still to come.
     sends: Vec<(f64, f64)>,
 }
@@ -191,8 +193,13 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
         overhanging: Vec::new(),
     };
     let is_everything = selection.is_everything();
+    let is_sample = metadata.annotations.other.contains_key("sample");
     let take = |primitive: Drawable<'_>, within| {
         let from = primitive.first();
+        if is_sample {
+            let timeline = selector.timelines.place(from.line)?.timeline;
+            tally.timelines[timeline as usize].is_sampled = true;
+        }
         if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(from.line)) {
             return Ok(());
         }
@@ -232,6 +239,11 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
         tally.settle_sends(timeline, f64::INFINITY, &sweep);
     }
     sweep.finish(&mut tally);
+    let mut is_present = vec![false; ranks.len()];
+    for timeline in &mut tally.timelines {
+        timeline.rank = timeline.rank.filter(|_| timeline.is_sampled || !is_sample);
+        timeline.rank.inspect(|&rank| is_present[rank] = true);
+    }
     tally.finish(&sweep, start);
 
     let (paths, places) = name_paths(&sweep.paths, metadata);
@@ -239,11 +251,32 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
     let mut profile = Profile { name, seconds, ranks, paths, metrics: Vec::new() };
     add_metrics(&mut profile, tally, &places);
     let mut report = selector.report.clone();
+    if is_sample {
+        profile = keep_sampled(profile, &is_present, &mut report);
+    }
     if metadata.annotations.partial {
         report
             .say("partial", "the trace is partial: a rank's time after its data ends is left out");
     }
     Ok((profile, report))
+}
+
+/// A sample's profile without the ranks that the sample left out.
+fn keep_sampled(profile: Profile, is_present: &[bool], report: &mut Report) -> Profile {
+    let (mut kept, mut places) = (Vec::new(), Vec::new());
+    for (rank, &is_present) in profile.ranks.iter().zip(is_present) {
+        places.push(is_present.then_some(kept.len()));
+        kept.extend(is_present.then(|| rank.clone()));
+    }
+    let mut note = "it is a sample from trace-project: times are estimates, visits count runs of \
+        pixels, and messages are missing"
+        .to_owned();
+    if kept.len() < places.len() {
+        let all = counted(places.len() as u64, "rank");
+        note = format!("{note}; the profile has only the {} of {all} that it shows", kept.len());
+    }
+    report.say("sample", note);
+    regroup(profile, &places, kept)
 }
 
 /// The paths by name, and the place among them of each of the sweep's.

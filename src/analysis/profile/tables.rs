@@ -12,6 +12,8 @@ use crate::trace::timelines::Ranges;
 /// The points of the curve that `--thresholds` gives.
 const THRESHOLDS: [f64; 11] = [0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0];
 const LONGEST_NAME: usize = 120;
+/// How many characters text keeps of the start and of the end of a long path.
+const PATH_ENDS: [usize; 2] = [24, 72];
 const DEEPEST_INDENT: usize = 60;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -73,6 +75,15 @@ fn brief(name: &str) -> String {
         .map_or(name.to_owned(), |(at, _)| format!("{}…", &name[..at]))
 }
 
+/// A path without its middle, if the whole is too long for a line.
+pub fn short_path(path: &str) -> String {
+    let ([head, tail], length) = (PATH_ENDS, path.chars().count());
+    if length <= head + 1 + tail {
+        return path.to_owned();
+    }
+    path.chars().take(head).chain(['…']).chain(path.chars().skip(length - tail)).collect()
+}
+
 /// A bar one character wide, as high as `share`.
 fn glyph(share: f64) -> char {
     [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((share * 8.0 - 1e-9).ceil() as usize).min(8)]
@@ -89,7 +100,7 @@ impl Shown<'_> {
 
     /// "time of a/b" or "self time of a/b".
     pub fn title(&self, path: usize) -> String {
-        format!("{} of {}", self.subject(), self.profile.paths.full_name(path))
+        format!("{} of {}", self.subject(), short_path(&self.profile.paths.full_name(path)))
     }
 
     /// What the values are, such as "self time".
@@ -213,11 +224,10 @@ impl Shown<'_> {
                 .map(|v| Cell::amount(v, &metric.unit))
                 .to_vec();
             cells.push(Cell::ratio(spread.q));
-            let high = if self.is_text() { shorten(&high) } else { high };
-            cells.extend(
-                [high, metric.name.clone(), self.profile.paths.full_name(view.path)]
-                    .map(Cell::Text),
-            );
+            let path = self.profile.paths.full_name(view.path);
+            let (high, path) =
+                if self.is_text() { (shorten(&high), short_path(&path)) } else { (high, path) };
+            cells.extend([high, metric.name.clone(), path].map(Cell::Text));
             table.rows.push(cells);
         }
         let removed = share(all.len() - varying.len(), all.len());

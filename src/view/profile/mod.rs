@@ -4,6 +4,9 @@ mod page;
 mod payload;
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use foldhash::HashMap;
 
 use crate::analysis::compare::{Comparison, difference};
 use crate::analysis::profile::tables::{Shown, SortBy};
@@ -12,8 +15,8 @@ use crate::analysis::profile::{find_metric, find_path, reshape};
 use crate::analysis::table::{Table, TableFormat};
 use crate::formats::mesh::Mesh;
 use crate::formats::profile as saved;
-use crate::trace::error::{InFile, Result};
-use crate::trace::profile::{Fold, Profile};
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::profile::{Fold, Member, Profile};
 pub use crate::view::mesh::look::Look;
 use crate::view::mesh::picture::picture;
 use crate::view::mesh::scene::Scene;
@@ -70,6 +73,8 @@ pub struct ProfileOptions {
 pub struct Study {
     pub profile: Profile,
     pub baseline: Option<Profile>,
+    /// The baseline and the profile with all their ranks, if those two have only some.
+    pub unselected: Option<[Profile; 2]>,
     pub scene: Option<Scene>,
 }
 
@@ -77,7 +82,7 @@ impl Study {
     /// With `is_selected`, the mesh may have more ranks than the profile.
     pub fn new(profile: Profile, mesh: Option<Mesh>, is_selected: bool) -> Result<Self> {
         let scene = mesh.map(|mesh| Scene::new(mesh, &profile, is_selected)).transpose()?;
-        Ok(Self { profile, baseline: None, scene })
+        Ok(Self { profile, baseline: None, unselected: None, scene })
     }
 
     fn reshape(self, options: &ProfileOptions) -> Result<Self> {
@@ -89,9 +94,15 @@ impl Study {
             }
             Ok(if options.flat { reshape::flat(profile) } else { profile })
         };
-        let Self { profile, baseline, mut scene } = self;
+        let Self { profile, baseline, mut unselected, mut scene } = self;
+        if options.by_host && unselected.is_none() {
+            unselected = baseline.clone().map(|old| [old, profile.clone()]);
+        }
+        if options.flat {
+            unselected = unselected.map(|both| both.map(reshape::flat));
+        }
         let baseline = baseline.map(|old| reshape(old, None)).transpose()?;
-        Ok(Self { profile: reshape(profile, scene.as_mut())?, baseline, scene })
+        Ok(Self { profile: reshape(profile, scene.as_mut())?, baseline, unselected, scene })
     }
 
     /// Writes what `options` ask for to `out`, which messages call `name`. Returns why the run is
@@ -102,12 +113,16 @@ impl Study {
         out: &mut dyn Write,
         name: &str,
     ) -> Result<Option<String>> {
-        let Self { profile, baseline, scene } = self.reshape(options)?;
+        let selected = self.profile.ranks.clone();
+        let Self { profile, baseline, unselected, scene } = self.reshape(options)?;
         let (shown, out) = (options.shown(&profile)?, &mut BufWriter::with_capacity(64 << 10, out));
-        let comparison = baseline
-            .as_ref()
-            .map(|old| Comparison::new(old, &profile, shown.metric))
-            .transpose()?;
+        let compare = |old| -> Result<_> {
+            let mut comparison = Comparison::new(old, &profile, shown.metric)?;
+            let [old, new] = unselected.as_ref().map_or([old, &profile], <[_; 2]>::each_ref);
+            comparison.judge_on(old, new, &parts(&profile, &selected, new, options.by_host))?;
+            Ok(comparison)
+        };
+        let comparison = baseline.as_ref().map(compare).transpose()?;
         let breach = comparison
             .as_ref()
             .zip(options.fail_above)
@@ -136,7 +151,37 @@ impl Study {
     }
 }
 
+/// For each rank or host of `shown`, the places in `whole` of the `selected` ranks that it has.
+fn parts(shown: &Profile, selected: &[Member], whole: &Profile, by_host: bool) -> Vec<Vec<usize>> {
+    let [members, ranks] = [shown, whole].map(|profile| {
+        profile.ranks.iter().map(|rank| &rank.name).zip(0..).collect::<HashMap<_, usize>>()
+    });
+    let mut parts = vec![Vec::new(); shown.ranks.len()];
+    for rank in selected {
+        let member = rank.host.as_ref().filter(|_| by_host).unwrap_or(&rank.name);
+        parts[members[member]].extend(ranks.get(&rank.name));
+    }
+    parts
+}
+
 impl ProfileFormat {
+    /// The format that a file's name suggests. A name of a format that is not written is refused.
+    pub fn of(path: &Path) -> Result<Self> {
+        const OTHERS: &str = "svg pdf eps ps jpg jpeg gif webp tif tiff bmp vtk vtp pvtu obj stl \
+            ply cubex slog2 clog2 otf2 tsv xls xlsx xml yaml yml jsonl ndjson parquet \
+            gz bz2 xz zst lz4 zip tar tgz";
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if OTHERS.split(' ').any(|other| other == extension) {
+            let known = "end it with .txt, .csv, .json, .png, .vtu or .html";
+            return Err(Error::Usage(format!(
+                "-o {}: there is no such format: {known}",
+                path.display()
+            )));
+        }
+        let extension = if extension == "htm" { "html" } else { &extension };
+        Ok(clap::ValueEnum::from_str(extension, true).unwrap_or_default())
+    }
+
     pub fn is_table(self) -> bool {
         matches!(self, Self::Text | Self::Csv | Self::Json)
     }

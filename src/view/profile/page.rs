@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{ProfileOptions, Study, THRESHOLD, payload};
-use crate::analysis::profile::{of_file, of_trace};
+use crate::analysis::profile::{of_opened, of_trace};
 use crate::formats::Opened;
 use crate::formats::mesh::Mesh;
 use crate::slog2::reader::Reader;
@@ -24,12 +24,8 @@ use crate::trace::error::{Error, Result};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::select::Selection;
-use crate::view::serve::Panel;
 use crate::view::serve::reply::{self, Refusal};
-
-macro_rules! embed {
-    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../../web/", $name)))),*] };
-}
+use crate::view::serve::{Panel, embed};
 
 const FILES: &[(&str, &str)] = embed! {
     "profile/columns.js" "profile/data.js" "profile/geometry.js" "profile/panel.css"
@@ -100,8 +96,7 @@ pub fn panel(
                 inputs.push(Input::Later(reader.clone()));
                 continue;
             }
-            Opened::Trace(reader) => of_trace(reader, &Selection::default())?,
-            Opened::Profile(source) => of_file(source, &Selection::default(), resources)?,
+            _ => of_opened(input, &Selection::default(), resources)?,
         };
         let study = match Study::new(profile.clone(), mesh.cloned(), false) {
             Err(mismatch) if !inputs.is_empty() => {
