@@ -22,7 +22,7 @@ pub struct Common {
     /// Folder for temporary files [default: $TMPDIR]
     #[arg(long, value_name = "DIR")]
     pub tmpdir: Option<PathBuf>,
-    /// Keep what is whole of a cut or damaged CLOG2 or SLOG2, and report the rest
+    /// Keep what is whole of a cut or damaged input, and report the rest
     #[arg(long)]
     pub salvage: bool,
     /// Print no notes and no progress, only errors

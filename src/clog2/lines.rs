@@ -71,24 +71,39 @@ impl Lines {
 
     #[inline]
     fn find(&mut self, origin: &Origin) -> Slot {
-        let Origin { process, thread, .. } = *origin;
-        let [comm, rank, within] =
-            [process.comm, process.rank, thread].map(|n| u64::from(n as u32));
-        let id = (comm * self.world_size + rank)
-            .saturating_mul(self.thread_count)
-            .saturating_add(within);
+        let (Origin { process, thread, .. }, regular) = (*origin, self.regular_id(origin));
         let mut add = |id| {
             self.lines.push(Line { id, process, thread, used: false, last: origin.time });
             self.lines.len() as u32 - 1
         };
-        if rank < self.world_size && within < self.thread_count && id <= i32::MAX as u64 {
-            return Slot {
-                id: id as i32,
-                number: self.numbers.get_or_insert_with(id as i32, || add(id as i32)),
-            };
+        if let Some(id) = regular {
+            return Slot { id, number: self.numbers.get_or_insert_with(id, || add(id)) };
         }
         let id = -1 - self.irregular.len() as i32;
         *self.irregular.entry((process, thread)).or_insert_with(|| Slot { id, number: add(id) })
+    }
+
+    /// The id by MPE's formula, where that neither overflows nor collides.
+    #[inline]
+    fn regular_id(&self, origin: &Origin) -> Option<i32> {
+        let [comm, rank, within] =
+            [origin.process.comm, origin.process.rank, origin.thread].map(|n| u64::from(n as u32));
+        let id = (comm * self.world_size + rank)
+            .saturating_mul(self.thread_count)
+            .saturating_add(within);
+        (rank < self.world_size && within < self.thread_count && id <= i32::MAX as u64)
+            .then_some(id as i32)
+    }
+
+    pub fn count(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The number and the last time of a line that has been met.
+    #[inline]
+    pub fn peek(&self, origin: &Origin) -> Option<(u32, f64)> {
+        let number = self.numbers.get(self.regular_id(origin)?)?;
+        Some((number, self.lines[number as usize].last))
     }
 
     /// Notes that a drawable is on this line, so that the maps list it.

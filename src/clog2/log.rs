@@ -1,9 +1,11 @@
 //! One log file: walking its blocks, and what to do where it is damaged.
 
+use std::hint::black_box;
+
 use byteorder::{BigEndian, ByteOrder, LittleEndian};
 
 use super::preamble::{Preamble, is_clog2};
-use super::record::{Block, Stop, Visitor};
+use super::record::{Block, Definition, Message, Origin, Stop, Visitor};
 use crate::trace::error::{Error, Result};
 use crate::trace::resources::Progress;
 use crate::trace::source::Source;
@@ -33,6 +35,24 @@ pub struct Losses {
 impl Losses {
     pub fn any(&self) -> bool {
         self.stops_early || self.places > 0
+    }
+}
+
+/// A first pass over a block that only loads, so that the processor waits for many misses at once.
+struct Warmer<'a, V>(&'a V, f64);
+
+impl<V: Visitor> Visitor for Warmer<'_, V> {
+    fn define(&mut self, _: Definition) {}
+
+    #[inline]
+    fn event(&mut self, origin: Origin, _: i32, _: &[u8]) -> Result<()> {
+        self.1 += self.0.warm(&origin);
+        Ok(())
+    }
+
+    #[inline]
+    fn message(&mut self, origin: Origin, _: Message) -> Result<()> {
+        self.event(origin, 0, &[])
     }
 }
 
@@ -86,6 +106,11 @@ impl Log {
     ) -> Result<()> {
         let Preamble { version, big_endian, finalized, block_size, .. } = self.preamble;
         let is_last = block.offset + 2 * block_size as u64 > self.end();
+        if visitor.is_cold() && version >= 30 && big_endian {
+            let mut warmer = Warmer(&*visitor, 0.0);
+            block.scan::<BigEndian, false>(0, &mut warmer)?;
+            black_box(warmer.1);
+        }
         let mut from = 0;
         loop {
             let stop = match (version, big_endian) {

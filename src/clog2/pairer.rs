@@ -20,6 +20,9 @@ use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::report::{Report, a_few};
 
+/// The open states of this many lines fit the processor's own cache.
+const LINES_IN_CACHE: usize = 2048;
+
 /// How the records came to an end.
 pub struct Ending<'a> {
     /// MPE did not get to finish the log, or it was damaged since.
@@ -135,6 +138,15 @@ impl Visitor for Pairer<'_> {
 
     fn membership(&mut self, membership: Membership<'_>) {
         self.output.lines.join(membership);
+    }
+
+    fn is_cold(&self) -> bool {
+        self.output.lines.count() > LINES_IN_CACHE
+    }
+
+    #[inline]
+    fn warm(&self, origin: &Origin) -> f64 {
+        self.output.lines.peek(origin).map_or(0.0, |(number, last)| last + self.states.warm(number))
     }
 
     fn has_enough(&self) -> bool {

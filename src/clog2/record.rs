@@ -71,6 +71,14 @@ pub trait Visitor {
     fn membership(&mut self, _membership: Membership<'_>) {}
     /// The correction of the rank's clock from here on.
     fn shift(&mut self, _seconds: f64) {}
+    /// Whether the state of its lines is too large for the cache, so that [`Visitor::warm`] pays.
+    fn is_cold(&self) -> bool {
+        false
+    }
+    /// Loads what a record from here will need.
+    fn warm(&self, _origin: &Origin) -> f64 {
+        0.0
+    }
     /// Whether the scan should stop.
     fn has_enough(&self) -> bool {
         false

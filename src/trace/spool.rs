@@ -8,7 +8,7 @@ use super::error::{InFile, Result};
 use super::resources::Resources;
 
 /// The share of the memory that one spool may take.
-const SHARE: usize = 64;
+const SHARE: usize = 512;
 
 #[derive(Default)]
 pub struct Spool {
