@@ -182,7 +182,8 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
     };
     match diagnosis
         .problems
-        .first()
+        .iter()
+        .reduce(|worst, next| if next.share > worst.share { next } else { worst })
         .filter(|worst| args.fail_above.is_some_and(|limit| worst.share > limit))
     {
         Some(worst) if written.as_ref().err().is_none_or(has_left) => Err(Fired(format!(

@@ -146,10 +146,15 @@ impl Board {
         self.courses().map(count).fold(0, u64::saturating_add)
     }
 
+    /// Whether no process was ever heard of.
+    pub fn is_empty(&self) -> bool {
+        self.courses().next().is_none()
+    }
+
     /// The lines that end a run.
     pub fn summary(&self) -> Vec<String> {
         let (subject, each) = match self.courses().collect::<Vec<_>>()[..] {
-            [] => return vec!["no sender came".to_owned()],
+            [] => return Vec::new(),
             [only] => (only.process.name.clone(), ""),
             ref all => (counted(all.len() as u64, "rank"), " a rank"),
         };

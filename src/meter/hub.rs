@@ -185,9 +185,26 @@ impl<'a> Hub<'a> {
         self.recorder.into_iter().for_each(Recorder::abandon);
     }
 
+    /// A collector that got nothing has failed, and leaves an older trace as it is.
+    fn finish_empty(self, status: u8) -> Result<Outcome> {
+        if let Some(recorder) = &self.recorder {
+            let _only_a_header = std::fs::remove_file(&recorder.path);
+        }
+        let why = "no sender came, so nothing is written: run each process under its own \
+                   trace-meter, as in `mpiexec -n 4 trace-meter -- ./app`";
+        if status == 0 {
+            return Err(Error::input("--collect", why));
+        }
+        self.say(why);
+        Ok(Outcome { status, recording: None })
+    }
+
     /// `status` is the command's.
     pub fn finish(mut self, status: u8) -> Result<Outcome> {
         self.screen = None;
+        if self.remote.board().is_empty() {
+            return self.finish_empty(status);
+        }
         self.record(Recorder::flush);
         let (summary, alarms, samples) = {
             let board = self.remote.board();

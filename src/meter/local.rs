@@ -231,11 +231,20 @@ impl Local {
             Command::Alarms { conditions, violations } => {
                 let conditions = conditions.iter().map(|text| text.parse());
                 let conditions = conditions.collect::<Result<Vec<Condition>, _>>()?;
-                conditions
-                    .iter()
-                    .flat_map(Condition::metrics)
-                    .try_for_each(|m| self.add(m, hub))?;
-                self.alarms = conditions.into_iter().map(|c| Alarm::new(c, violations)).collect();
+                let (clears, mut alarms) = (conditions.is_empty(), Vec::new());
+                for condition in conditions {
+                    let added = condition.metrics().try_for_each(|metric| self.add(metric, hub));
+                    match added {
+                        Ok(()) => alarms.push(Alarm::new(condition, violations)),
+                        Err(why) => self.emit(
+                            hub,
+                            What::Note(format!("the alarm `{}` is off: {why}", condition.text)),
+                        ),
+                    }
+                }
+                if clears || !alarms.is_empty() {
+                    self.alarms = alarms;
+                }
             }
         }
         Ok(())

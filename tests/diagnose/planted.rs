@@ -56,7 +56,9 @@ fn skew_is_reported_with_its_size() {
 
 #[test]
 fn a_crash_is_reported() {
-    assert!(verdicts(&found(&Shell::new(), "killed")).contains(&("data-ends-early", &[0, 1])));
+    let all = found(&Shell::new(), "killed");
+    assert_eq!(verdicts(&all)[0], ("data-ends-early", &[0, 1][..]));
+    assert!(all[0].name.starts_with("The run did not finish"));
 }
 
 #[test]
@@ -85,6 +87,11 @@ fn a_selection_narrows_the_diagnosis() {
     assert_eq!(rules("--exclude compute"), "late-sender message-burst");
     assert_eq!(rules("--ranks 6-7"), "irregular-duration");
     assert_eq!(rules("--time 5:6"), "");
+    for window in ["0.8:1.1", "0.9:1.0"] {
+        let all = found(&shell, &format!("halo.clog2 --time {window}"));
+        assert_eq!(all[1].text, found(&shell, "halo.clog2")[1].text);
+        assert_eq!(all.len(), 2);
+    }
     shell.fails(1, "trace-diagnose halo.clog2 --category compte", "the nearest: compute");
 }
 
@@ -154,4 +161,55 @@ fn a_long_run_keeps_its_outlier_and_its_imbalance() {
 fn generated_faults_are_found() {
     let score = score(&TUNING, 0..60, &Shell::new().path("run"));
     assert!(score.all.precision() >= 0.95 && score.all.recall() >= 0.95, "{:#?}", score.mistakes);
+}
+
+#[test]
+fn only_a_run_that_was_examined_is_called_healthy() {
+    let shell = Shell::new();
+    shell.ok("grep -v '\"mark\"\\|\"status\"' meter-1.slog2.part > bare.part");
+    for (arguments, words) in [
+        ("halo.clog2 --time 5:6", "hides the 4 problems"),
+        ("halo.clog2 --category MPI_Allreduce", "hides the 4 problems"),
+        ("calm.clog2 --ranks 0-1", "in the selected part"),
+        ("bare.part", "needs marks"),
+    ] {
+        let out = shell.ok(&format!("trace-diagnose {arguments}")).out;
+        assert!(out.contains(words) && !out.contains("healthy"), "{out}");
+    }
+}
+
+#[test]
+fn ranks_that_take_turns_at_being_slow_are_one_problem() {
+    for (steps_each, factor) in [(10, 3), (1, 2), (1, 5)] {
+        let (shell, slow) = (Shell::new(), 10_000 * factor);
+        let events = (0..40).flat_map(|step| (0..4).map(move |rank| (step, rank))).flat_map(|(step, rank)| {
+            let work = if rank == step / steps_each % 4 { slow } else { 10_000 };
+            let start = step * (slow + 51);
+            [("solve", start, work), ("MPI_Allreduce", start + work, slow + 50 - work)].map(|(name, ts, dur)| {
+                serde_json::json!({"ph": "X", "name": name, "pid": rank, "tid": 0, "ts": ts, "dur": dur})
+            })
+        });
+        std::fs::write(shell.path("run.json"), serde_json::Value::from_iter(events).to_string())
+            .unwrap();
+        let all = found(&shell, "run.json");
+        assert_eq!(verdicts(&all), [("shifting-imbalance", &[0, 1, 2, 3][..])]);
+        assert_near(all[0].cost, 0.4 * f64::from(factor - 1), 0.01);
+    }
+}
+
+#[test]
+fn a_tiny_counter_that_costs_nothing_is_noise() {
+    for (usual, count) in [(0.001, 0), (1000.0, 1)] {
+        let shell = Shell::new();
+        let events = (0..20).flat_map(|step| {
+            let (ts, cpu) = (step * 1000, if step == 3 { 11.0 * usual } else { usual });
+            [
+                serde_json::json!({"ph": "X", "name": "solve", "pid": 0, "tid": 0, "ts": ts, "dur": 1000}),
+                serde_json::json!({"ph": "C", "name": "cpu", "pid": 0, "ts": ts, "args": {"value": cpu}}),
+            ]
+        });
+        std::fs::write(shell.path("run.json"), serde_json::Value::from_iter(events).to_string())
+            .unwrap();
+        assert_eq!(found(&shell, "run.json").len(), count);
+    }
 }

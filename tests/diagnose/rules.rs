@@ -110,6 +110,8 @@ fn what_is_learned_on_one_run_is_found_in_another() {
     let labelled: String = table.lines().map(label).collect();
     fs::write(shell.path("labels.csv"), &labelled).unwrap();
     let ran = shell.ok("trace-diagnose --learn labels.csv | tee learned.toml");
+    let least = ran.out.split("min_share = \"").nth(1).and_then(|rest| rest.split('%').next());
+    assert!((0.05..0.5).contains(&least.unwrap().parse::<f64>().unwrap()), "{}", ran.out);
     assert!(ran.err.contains("10-fold cross-validation on 800 examples"), "{}", ran.err);
     assert_eq!(
         verdicts(&found(&shell, "second --rules learned.toml")),

@@ -72,7 +72,7 @@ fn without_the_token_or_a_collector_the_program_still_runs() {
          TRACE_METER_TOKEN=guess trace-meter --to $to -- echo refused
          echo $! > pid; kill -STOP $!; eventually stopped pid
          trace-meter --to $to -- echo stalled; kill -CONT $!
-         kill $!; wait $!
+         kill $!; wait $! || test $? = 1
          trace-meter --to $to -o own -- echo alone
          grep -c 'refused: ' log",
     );
@@ -80,7 +80,7 @@ fn without_the_token_or_a_collector_the_program_still_runs() {
     for words in ["the token is wrong; at least ", "does not answer", "no collector of yours"] {
         assert!(ran.err.contains(words), "{}", ran.err);
     }
-    assert!(shell.rows("a").is_empty() && !shell.rows("own").is_empty());
+    assert!(!shell.path("a").exists() && !shell.rows("own").is_empty());
 }
 
 #[test]
@@ -115,4 +115,23 @@ fn senders_that_claim_one_rank_get_two() {
             .len(),
         2
     );
+}
+
+#[test]
+fn a_collector_without_senders_fails_and_keeps_the_old_trace() {
+    let shell = Shell::new();
+    shell.ok("echo old > keep");
+    shell.fails(1, "trace-meter -o keep --collect -- true", "no sender came");
+    shell.fails(7, "trace-meter -o keep --collect -- sh -c 'exit 7'", "no sender came");
+    assert_eq!(shell.ok("cat keep*").out, "old\n");
+}
+
+#[test]
+fn an_alarm_that_a_sender_cannot_measure_is_said_to_be_off() {
+    let shell = Shell::new();
+    let has_ipc = shell.ok("trace-meter -m ipc true || echo no").out.is_empty();
+    let ran = shell
+        .run("trace-meter --collect --alarm 'ipc<0.5' --alarm 'rss > 0' -- trace-meter -- sleep 1");
+    assert_eq!(ran.err.contains("the alarm `ipc<0.5` is off"), !has_ipc, "{}", ran.err);
+    assert!(ran.err.contains("rss > 0; rss is"), "{}", ran.err);
 }

@@ -108,7 +108,7 @@ subjects! {
         end: Moment "when it ends",
         cost: Time "the time lost, as each kind defines it",
         share: Share "cost over the length of the run",
-        run: Time "the length of the run, or of --time",
+        run: Time "the length of the run",
         skew: Time "the most by which a message is received before it is sent",
     }
     Execution<'a> "execution", is_sum: false {
@@ -186,6 +186,12 @@ subjects! {
         usual: Time "the same when another rank is last",
         doing: Text "where it spent most of that time",
     }
+    Arrivals<'a> "arrivals", is_sum: true {
+        waits: Number "late arrivals at one collective that no other problem explains; the cost is their sum",
+        lead: Share "the share of the late ranks' work before them for which the others waited",
+        late: Number "how many timelines cause at least a quarter as much of it as the worst",
+        doing: Text "where the late rank spent most of the longest wait",
+    }
     Burst "burst", is_sum: false {
         messages: Flag "it is of messages sent, and not of calls",
         count: Number "how many follow each other closely",
@@ -216,7 +222,7 @@ subjects! {
     }
 }
 
-pub const SUBJECTS: [&Subject; 11] = [
+pub const SUBJECTS: [&Subject; 12] = [
     Execution::SUBJECT,
     Region::SUBJECT,
     Message::SUBJECT,
@@ -224,6 +230,7 @@ pub const SUBJECTS: [&Subject; 11] = [
     Node::SUBJECT,
     Wait::SUBJECT,
     Collective::SUBJECT,
+    Arrivals::SUBJECT,
     Burst::SUBJECT,
     Traffic::SUBJECT,
     Clock::SUBJECT,

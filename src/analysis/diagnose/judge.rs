@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::features::{Common, Features, Subject, Unit};
+use super::features::{Common, Ending, Features, Subject, Unit};
 use super::roles::Name;
 use super::rules::{Rule, Rules, fill};
 use super::stats::Top;
@@ -208,11 +208,13 @@ impl<'a> Judge<'a> {
         kinds.into_values().flatten().collect()
     }
 
-    /// The problems, costliest first. `evidence` adds to the text of one with these examples.
+    /// The problems: data that ends early, then the costliest.
+    /// `evidence` adds to the text of one with these examples.
     pub fn problems(&mut self, evidence: impl Fn(&str, &[Case]) -> Option<String>) -> Vec<Problem> {
         let mut all: Vec<_> =
             self.joined().into_iter().map(|group| self.problem(group, &evidence)).collect();
         all.sort_by(|a, b| b.cost.total_cmp(&a.cost).then(a.start.total_cmp(&b.start)));
+        all.sort_by_key(|problem| problem.example.on != Ending::SUBJECT.name);
         all
     }
 
@@ -291,6 +293,7 @@ impl<'a> Judge<'a> {
                 .map(|rank| self.timelines.rank_name(rank))
                 .collect(),
             lines: shown.iter().map(|&timeline| self.timelines.lines(timeline)[0]).collect(),
+            spans: cases.iter().map(|case| [case.start, case.end]).collect(),
             class: group.rule,
         }
     }

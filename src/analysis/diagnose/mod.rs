@@ -71,6 +71,9 @@ pub struct Problem {
     /// A line of each timeline that is involved.
     #[serde(skip)]
     pub lines: Vec<i32>,
+    /// Of every occurrence.
+    #[serde(skip)]
+    spans: Vec<[f64; 2]>,
     /// The position of its rule.
     #[serde(skip)]
     pub class: usize,
@@ -78,8 +81,14 @@ pub struct Problem {
 
 #[derive(Debug, Clone)]
 pub struct Diagnosis {
-    /// The costliest first.
+    /// A run that did not finish first, and then the costliest.
     pub problems: Vec<Problem>,
+    /// How many more `--time`, `--category` and `--exclude` left out.
+    hidden: usize,
+    /// Only some ranks, lines or drawables were examined.
+    is_part: bool,
+    /// There were states or messages to examine.
+    has_activity: bool,
     pub examples: Vec<Example>,
     pub span: RangeInclusive<f64>,
     pub timelines: usize,
@@ -87,7 +96,8 @@ pub struct Diagnosis {
 }
 
 /// Finds the problems in the selected part of a trace, and up to `most_examples` examples of each
-/// kind. `--category` and `--exclude` choose among these, since causes are traced through all states.
+/// kind. `--time`, `--category` and `--exclude` choose among these, since norms and causes come from
+/// the whole run.
 pub fn diagnose(
     reader: &Reader,
     rules: &Rules,
@@ -98,8 +108,10 @@ pub fn diagnose(
     let wanted = finder.categories("--category", &selection.category)?;
     let excluded = finder.any_categories("--exclude", &selection.exclude);
     let part = Selection { category: Vec::new(), exclude: Vec::new(), ..selection.clone() };
-    let selector = reader.selector(&part)?;
-    let mut survey = Survey::of(reader, &selector, !part.is_everything())?;
+    let mut selector = reader.selector(&part)?;
+    let window = std::mem::replace(&mut selector.window, f64::NEG_INFINITY..=f64::INFINITY);
+    let is_part = !Selection { time: None, ..part }.is_everything();
+    let mut survey = Survey::of(reader, &selector, is_part)?;
     let (mut problems, mut examples) =
         examine::examine(reader, &selector, &mut survey, rules, most_examples)?;
     let is_chosen = |name: &str| {
@@ -107,13 +119,28 @@ pub fn diagnose(
             |list: &[&Category]| list.iter().any(|category| category.name.to_str().trim() == name);
         (selection.category.is_empty() || is_in(&wanted)) && !is_in(&excluded)
     };
-    problems.retain(|problem| is_chosen(&problem.category));
-    examples.retain(|example| is_chosen(example.features["category"].as_str().unwrap_or_default()));
+    let overlaps = |&[start, end]: &[f64; 2]| !(start > *window.end() || end < *window.start());
+    let found = problems.len();
+    problems.retain(|problem| is_chosen(&problem.category) && problem.spans.iter().any(overlaps));
+    examples.retain(|Example { features, .. }| {
+        is_chosen(features["category"].as_str().unwrap_or_default())
+            && overlaps(&["start", "end"].map(|key| features[key].as_f64().unwrap_or(f64::NAN)))
+    });
+    let hidden = found - problems.len();
+    let has_activity = !survey.links.is_empty() || survey.timelines.iter().any(|own| own.calls > 0);
     let timelines = survey.timelines.iter().filter(|own| own.first.is_finite()).count();
     let mut report = finder.report.and(selector.report);
     report.tally("unseen", survey.unseen, "drawable", "not examined, since the trace has more call paths and pairs of ranks than fit: raise --memory, or choose --ranks");
-    let mut diagnosis =
-        Diagnosis { problems, examples, span: survey.start..=survey.end, timelines, report };
+    let mut diagnosis = Diagnosis {
+        problems,
+        hidden,
+        is_part,
+        has_activity,
+        examples,
+        span: survey.start..=survey.end,
+        timelines,
+        report,
+    };
     diagnosis.add_commands(reader);
     Ok(diagnosis)
 }

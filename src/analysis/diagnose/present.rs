@@ -88,10 +88,23 @@ impl Diagnosis {
             counted(self.timelines as u64, "timeline")
         );
         match self.problems.len() as u64 {
-            0 if self.timelines == 0 => {
-                "No problems found: there is nothing to examine.".to_owned()
+            0 if self.hidden > 0 => format!(
+                "The selection hides the {} found in {run}.",
+                counted(self.hidden as u64, "problem")
+            ),
+            0 if self.timelines == 0 && self.is_part => {
+                "There is nothing to examine in the selected part.".to_owned()
             }
+            0 if !self.has_activity => "There is nothing to examine: no states and no messages. \
+                A meter's recording needs marks, or a log merged into it."
+                .to_owned(),
+            0 if self.is_part => format!("No problems found in the selected part, {run}."),
             0 => format!("No problems found in {run}: the run looks healthy."),
+            count if self.hidden > 0 => format!(
+                "{} in {run}. The selection hides {} more.",
+                counted(count, "problem"),
+                self.hidden
+            ),
             count => format!("{} in {run}.", counted(count, "problem")),
         }
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Examiner, slice_of};
-use crate::analysis::diagnose::features::{self, Collective};
-use crate::analysis::diagnose::judge::Case;
+use crate::analysis::diagnose::features::{self, Arrivals, Collective};
+use crate::analysis::diagnose::judge::{Case, wall_time};
 use crate::analysis::diagnose::roles::UNTRACED;
 use crate::analysis::diagnose::stats::{Others, median, quantile, ratio};
 use crate::analysis::diagnose::survey::{Survey, Timeline, Wait};
@@ -56,7 +56,7 @@ impl<'a> Examiner<'a> {
             norms[own[0].culprit as usize] = weighted_median(unexplained[from..].to_vec());
         }
         let others = Others::new(norms.iter().copied());
-        for (wait, (unexplained, count)) in waits.into_iter().zip(unexplained) {
+        for (tag, (&wait, &(unexplained, count))) in waits.iter().zip(&unexplained).enumerate() {
             let (timeline, each) = (wait.culprit, 1.0 / count as f64);
             let least = (JITTER[0] * wait.busy * each).min(JITTER[1] * survey.length());
             let usual = others.without(norms[timeline as usize]).max(least);
@@ -66,6 +66,7 @@ impl<'a> Examiner<'a> {
             let (name, path, witness) = (survey.name_of(wait.path), wait.path, Some(wait.waiter));
             let (start, end, repeats) = (wait.start, wait.end, count - 1);
             let case = Case {
+                tag,
                 timeline,
                 witness,
                 name,
@@ -106,6 +107,56 @@ impl<'a> Examiner<'a> {
             *steady = (steady.0.max(case.cost * case.repeats as f64), steady.1.max(case.cost));
         }
         self.delays.add(&cases);
+        if collectives {
+            cases.iter().for_each(|case| unexplained[case.tag].0 = 0.0);
+            let mut by_call = BTreeMap::<_, Vec<_>>::new();
+            for (wait, (each, count)) in waits.into_iter().zip(unexplained) {
+                let lost = each * count as f64;
+                if lost > 0.0 && lost >= wait.wait / 3.0 {
+                    let source = survey.timelines[wait.culprit as usize].rank.source;
+                    by_call
+                        .entry((survey.name_of(wait.path), source))
+                        .or_default()
+                        .push((wait, lost));
+                }
+            }
+            by_call.values().for_each(|waits| self.arrivals(waits));
+            self.judge.settle();
+        }
+    }
+
+    /// The sum of the waits at one collective, each given with the seconds that it lost. Where ranks
+    /// take turns at being late, no single wait stands out.
+    fn arrivals(&mut self, waits: &[(&Wait, f64)]) {
+        let Some(&(worst, _)) = waits.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else { return };
+        let mut by_culprit = BTreeMap::<u32, f64>::new();
+        waits.iter().for_each(|(wait, lost)| *by_culprit.entry(wait.culprit).or_default() += lost);
+        let most = by_culprit.values().copied().fold(0.0, f64::max);
+        let culprits: Vec<u32> =
+            by_culprit.iter().filter(|(_, lost)| **lost >= most / 4.0).map(|(t, _)| *t).collect();
+        let start = waits.iter().map(|(wait, _)| wait.start).fold(worst.start, f64::min);
+        let end = waits.iter().map(|(wait, _)| wait.end).fold(worst.end, f64::max);
+        let singles = waits.iter().filter(|(wait, _)| wait.count == 1);
+        let sums: f64 = waits.iter().filter(|(wait, _)| wait.count > 1).map(|(_, lost)| lost).sum();
+        let cost = wall_time(singles.map(|&(wait, lost)| (wait.end, lost))) + sums;
+        let features = Arrivals {
+            waits: waits.iter().map(|(wait, _)| wait.count as f64).sum(),
+            lead: ratio(by_culprit.values().sum(), waits.iter().map(|(wait, _)| wait.busy).sum()),
+            late: culprits.len() as f64,
+            doing: self.doing(worst),
+        };
+        let case = Case {
+            timeline: worst.culprit,
+            culprits,
+            witness: Some(worst.waiter),
+            name: self.survey.name_of(worst.path),
+            path: worst.path,
+            start,
+            end,
+            cost: cost.min(end - start),
+            ..Case::default()
+        };
+        self.judge.consider(case, &features);
     }
 
     /// For one wait: the culprit's lead, without the delays that either side is known to have had.

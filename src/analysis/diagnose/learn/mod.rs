@@ -17,6 +17,8 @@ pub use labels::features_table;
 use tree::{Labelled, Test, Tree, Value, cross_validate};
 
 const FOLDS: usize = 10;
+/// That of a learned rule, unless cheaper examples are labelled `yes`.
+const MIN_SHARE: f64 = 0.01;
 /// These say where an example is, and would not carry over to another run.
 const PLACES: [&str; 6] = ["rank", "receiver", "pair", "start", "end", "run"];
 
@@ -95,8 +97,15 @@ fn rule(subject: &Subject, lesson: &Lesson, report: &mut Report) -> Result<Strin
     // One delay makes others wait in calls of any name.
     let group =
         if matches!(on, "wait" | "collective") { "group = [\"rank\", \"source\"]\n" } else { "" };
+    // The floor stays below what the user minded.
+    let share = |example: &&Labelled| match example.values[subject.position("share")?] {
+        Value::Number(share) if example.is_problem => Some(share.max(0.0) / 2.0),
+        _ => None,
+    };
+    let least = 100.0 * examples.iter().filter_map(share).fold(MIN_SHARE, f64::min);
     Ok(format!(
         "\n# {accuracy}\n[[rule]]\nid = \"learned-{on}\"\non = \"{on}\"\nwhen = {when}\n{group}\
+         min_share = \"{least:.3}%\"\n\
          name = \"Like a labelled {on}: {{category}} on {{ranks}}\"\n\
          text = \"At {{start}} on rank {{rank}}: cost {{cost}}{}.\"\n\
          remedy = \"Do what helped with the examples that this rule was learned from.\"\n",
