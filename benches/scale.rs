@@ -27,6 +27,9 @@ fn main() {
     if wanted("memory") {
         memory(&bench);
     }
+    if wanted("wide") {
+        wide(&bench);
+    }
     if wanted("growth") {
         growth(&bench);
     }
@@ -36,14 +39,20 @@ fn main() {
 }
 
 /// Converts `log` and runs every tool on it. Prints one row of `show` for each.
-fn run_all(bench: &Bench, title: &str, grouping: &str, show: fn(common::Cost) -> String) {
+fn run_all(
+    bench: &Bench,
+    title: &str,
+    memory: &str,
+    grouping: &str,
+    show: fn(common::Cost) -> String,
+) {
     let mut cells =
-        vec![show(bench.once(&format!("clog2-to-slog2 log --memory {MEMORY} -o in.slog2")))];
+        vec![show(bench.once(&format!("clog2-to-slog2 log --memory {memory} -o in.slog2")))];
     for (_, command, output) in TOOLS {
         let to = if output.is_empty() { String::new() } else { format!("-o {output}") };
         cells.push(show(bench.best(
             1,
-            &format!("{} --memory {MEMORY} {to}", command.replace("GROUPING", grouping)),
+            &format!("{} --memory {memory} {to}", command.replace("GROUPING", grouping)),
             output,
         )));
     }
@@ -69,15 +78,21 @@ fn memory(bench: &Bench) {
     ];
     for (title, make, grouping) in cases {
         make(&bench.path("log"));
-        run_all(bench, title, grouping, |cost| format!("{:.0}", cost.megabytes));
+        run_all(bench, title, MEMORY, grouping, |cost| format!("{:.0}", cost.megabytes));
     }
+}
+
+fn wide(bench: &Bench) {
+    table("Peak memory in MB with the default `--memory`, which allows 604", &heads("trace"));
+    halo(&bench.path("log"), 65_536, scaled(8_000_000));
+    run_all(bench, "65,536 ranks", "512M", BY_ITERATION, |cost| format!("{:.0}", cost.megabytes));
 }
 
 fn growth(bench: &Bench) {
     table("Seconds on a halo exchange of 64 ranks, at two sizes", &heads("drawables"));
     for millions in [4, 42] {
         halo(&bench.path("log"), 64, scaled(millions * 1_000_000));
-        run_all(bench, &format!("{millions} million"), BY_ITERATION, |cost| {
+        run_all(bench, &format!("{millions} million"), "512M", BY_ITERATION, |cost| {
             format!("{:.2}", cost.seconds)
         });
     }
