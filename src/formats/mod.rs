@@ -114,7 +114,7 @@ fn no_timeline(profile: &Source) -> Error {
     )
 }
 
-/// [`open_with`], for a tool that also takes profiles.
+/// `open_with`, for a tool that also takes profiles.
 pub fn open_any(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Opened> {
     let (name, opened) = (display_name(path), |reader| Opened::Trace(Box::new(reader)));
     let path = &folder::entry(path)?;
