@@ -160,7 +160,9 @@ impl<'a> Counters<'a> {
 
     fn share_out(&mut self, rank: usize, until: f64) {
         let (ranks, Rank { path, samples, .. }) = (self.ranks.len(), &mut self.ranks[rank]);
-        while let Some(sample) = samples.pop_front_if(|sample| sample.start <= until) {
+        while samples.front().is_some_and(|sample| sample.start <= until)
+            && let Some(sample) = samples.pop_front()
+        {
             let sums = self.counters[sample.counter].at(*path, rank, ranks);
             sums[0] += sample.value * (sample.end.min(until) - sample.start);
             sums[1] += sample.rise;

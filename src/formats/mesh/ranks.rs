@@ -159,7 +159,8 @@ fn from_table(path: &Path, cells: usize) -> Result<Vec<i32>> {
                 rows.push((line, number, of));
             }
             _ if fields[0].starts_with('#') && !rows.is_empty() => {}
-            _ if let Some(rank) = named(USUAL_NAMES) => {
+            _ if named(USUAL_NAMES).is_some() => {
+                let rank = named(USUAL_NAMES).expect("the guard found it");
                 let element = named("element elementid elem cell cellid face id");
                 columns = Some((element.or(filled.iter().copied().find(|&at| at != rank)), rank));
             }
