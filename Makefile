@@ -1,18 +1,23 @@
-CARGO ?= cargo
-TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
+PREFIX ?= $(HOME)/.local
+include packaging/common.mk
+
 DEMO := $(TARGET)/demo
 FIXTURES := tests/fixtures
-PREFIX ?= $(HOME)/.local
 TOOLS := $(basename $(notdir $(wildcard src/bin/*.rs)))
+MPE_NAMES := clog2TOslog2:clog2-to-slog2 slog2print:slog2-print slog2filter:slog2-filter
+# Where each output of --generate goes. The % is the tool.
+GENERATED := man:share/man/man1/%.1 bash:share/bash-completion/completions/% \
+  zsh:share/zsh/site-functions/_% fish:share/fish/vendor_completions.d/%.fish
+MARKS = -C marks CARGO="$(CARGO)" CARGO_TARGET_DIR="$(TARGET)" PREFIX="$(ROOT)" DESTDIR=
 
 SHELL := bash
 .SHELLFLAGS := -e -o pipefail -c
-.PHONY: build demo test bench fuzz install
+.PHONY: build demo test bench fuzz install uninstall dist
 
 build:
-	$(CARGO) build --release --locked
+	$(BUILDER) build --release --locked $(FOR)
 
-demo: export PATH := $(TARGET)/release:$(PATH)
+demo: export PATH := $(BUILT)/release:$(PATH)
 demo: build
 	mkdir -p $(DEMO)
 	clog2-to-slog2 $(FIXTURES)/mpi-write-test.clog2 -o $(DEMO)/client.slog2
@@ -40,18 +45,27 @@ fuzz:
 	    -- -max_total_time=$(FUZZ_SECONDS) -max_len=70000 -timeout=20; \
 	done
 
-install: ROOT := $(DESTDIR)$(PREFIX)
 install: build
-	install -d "$(ROOT)"/{bin,share/{man/man1,bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}}
 	for tool in $(TOOLS); do \
-	  built=$(TARGET)/release/$$tool; \
-	  install $$built "$(ROOT)/bin/"; \
-	  $$built --generate man > "$(ROOT)/share/man/man1/$$tool.1"; \
-	  $$built --generate bash > "$(ROOT)/share/bash-completion/completions/$$tool"; \
-	  $$built --generate zsh > "$(ROOT)/share/zsh/site-functions/_$$tool"; \
-	  $$built --generate fish > "$(ROOT)/share/fish/vendor_completions.d/$$tool.fish"; \
+	  install -D -t "$(ROOT)/bin" "$(BUILT)/release/$$tool"; \
+	  for pair in $(GENERATED); do \
+	    place=$${pair#*:}; \
+	    "$(BUILT)/release/$$tool" --generate $${pair%:*} | install -D -m 644 /dev/stdin "$(ROOT)/$${place/\%/$$tool}"; \
+	  done; \
 	done
-	ln -sf clog2-to-slog2 "$(ROOT)/bin/clog2TOslog2"
-	ln -sf slog2-print "$(ROOT)/bin/slog2print"
-	ln -sf slog2-filter "$(ROOT)/bin/slog2filter"
-	$(MAKE) -C marks install CARGO="$(CARGO)" PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)"
+	for pair in $(MPE_NAMES); do ln -sf $${pair#*:} "$(ROOT)/bin/$${pair%:*}"; done
+	$(MAKE) $(MARKS) install
+
+# An MPE name that is not our link may be MPE's own script, and stays.
+uninstall:
+	for tool in $(TOOLS); do \
+	  for pair in bin:bin/% $(GENERATED); do place=$${pair#*:}; rm -f "$(ROOT)/$${place/\%/$$tool}"; done; \
+	done
+	for pair in $(MPE_NAMES); do \
+	  link="$(ROOT)/bin/$${pair%:*}"; \
+	  if [[ $$(readlink "$$link") == "$${pair#*:}" ]]; then rm "$$link"; fi; \
+	done
+	$(MAKE) $(MARKS) uninstall
+
+dist:
+	+CARGO="$(CARGO)" packaging/dist "$(TARGET)/dist"

@@ -1,15 +1,17 @@
-CARGO ?= cargo
 PREFIX ?= /usr/local
-TARGET := $(abspath $(or $(CARGO_TARGET_DIR),../target))
-BUILT := $(TARGET)/marks
+include ../packaging/common.mk
 
-.PHONY: build install
+.PHONY: build install uninstall
 
 build:
-	$(CARGO) rustc --locked --profile marks --crate-type cdylib,staticlib --target-dir $(TARGET) \
+	$(BUILDER) rustc --locked --profile marks --crate-type cdylib,staticlib $(FOR) \
 	  -- -C link-arg=-Wl,-soname,libtrace_meter.so
 
 install: build
-	install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib $(BUILT)/libtrace_meter.so
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILT)/libtrace_meter.a
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include trace_meter.h trace_meter.f90
+	install -D -m 755 -t "$(ROOT)/lib" "$(BUILT)/marks/libtrace_meter.so"
+	install -D -m 644 -t "$(ROOT)/lib" "$(BUILT)/marks/libtrace_meter.a"
+	install -D -m 644 -t "$(ROOT)/include" trace_meter.h trace_meter.f90
+
+uninstall:
+	rm -f "$(ROOT)/lib/libtrace_meter.so" "$(ROOT)/lib/libtrace_meter.a"
+	rm -f "$(ROOT)/include/trace_meter.h" "$(ROOT)/include/trace_meter.f90"
