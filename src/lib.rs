@@ -65,6 +65,7 @@ pub mod unstable {
     pub use crate::ops::export::{ExportFormat, ExportOptions, export};
     pub use crate::slog2::check::check;
     pub use crate::trace::color::parse_color;
+    pub use crate::trace::error::InFile;
     pub use crate::trace::units::parse_time;
 
     pub mod diagnose {
@@ -73,7 +74,7 @@ pub mod unstable {
         pub use crate::analysis::diagnose::{Problem, Rules, diagnose};
         pub use crate::analysis::table::TableFormat;
         pub use crate::formats::problems::to_text as list_to_text;
-        pub use crate::trace::units::{parse_percent, parse_size};
+        pub use crate::trace::units::parse_size;
     }
 
     /// For the fuzz targets.

@@ -18,7 +18,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "clog2-to-slog2", version, after_help = EXAMPLES)]
 struct Args {
-    /// The log; or the files that a crashed run's ranks left, or their folder; - is standard input
+    /// The log; or the files that a crashed run's ranks left, or their folder; - is standard input, and @FILE a list of paths
     #[arg(default_value = "-")]
     inputs: Vec<PathBuf>,
     /// Which open state an end event closes

@@ -63,7 +63,7 @@ struct Args {
     /// Rename a category
     #[arg(long, value_name = "OLD=NEW", value_parser = parse_pair, help_heading = "Categories")]
     rename: Vec<(String, String)>,
-    /// Recolour all states and events
+    /// The colours of states and events
     #[arg(long, value_enum, help_heading = "Categories")]
     palette: Option<Palette>,
     /// Recolour a category, with an X11 name or #rrggbb

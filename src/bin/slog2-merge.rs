@@ -15,7 +15,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Parser)]
 #[command(name = "slog2-merge", version, after_help = EXAMPLES)]
 struct Args {
-    /// The traces; - is standard input, and @FILE a list of paths, one to a line
+    /// The traces; - is standard input, and @FILE a list of paths
     #[arg(default_value = "-")]
     inputs: Vec<PathBuf>,
     /// The inputs' labels, in order [default: the files' names]

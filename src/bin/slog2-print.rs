@@ -1,10 +1,9 @@
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::{Parser, ValueEnum};
-use slog2_tools::cli::{self, Common, SelectionFlags, Session};
+use slog2_tools::cli::{self, Common, OutputFlag, SelectionFlags, Session};
 use slog2_tools::unstable::{MpeFlags, PrintFormat, PrintOptions, PrintView, check, print};
 use slog2_tools::{Order, Reader};
 
@@ -17,6 +16,12 @@ Examples:
   slog2-print ring.slog2 --where 'msg_size >= 512' --format csv
   slog2-print ring.slog2 --check";
 
+const ENDINGS: &[(&str, PrintFormat)] = &[
+    ("txt", PrintFormat::Text),
+    ("csv", PrintFormat::Csv),
+    ("jsonl", PrintFormat::Jsonl),
+    ("ndjson", PrintFormat::Jsonl),
+];
 /// A damaged file can break a rule in every node.
 const MOST_BREACHES_SHOWN: usize = 20;
 
@@ -36,18 +41,17 @@ struct Args {
     /// Check the whole file's structure, and exit 1 on a breach
     #[arg(long, group = "view", conflicts_with_all = ["format", "time", "ranks", "lines", "category", "exclude", "condition"])]
     check: bool,
-    /// How to write it
-    #[arg(long, value_enum, default_value_t)]
-    format: PrintFormat,
+    /// What to write [default: by the name after -o, else text]
+    #[arg(long, value_enum)]
+    format: Option<PrintFormat>,
     /// Sort drawables by their start or by their end
     #[arg(long, value_enum, default_value = "start")]
     order: By,
     /// The flags of MPE's slog2print, when called by that name
     #[arg(long, hide = true, allow_hyphen_values = true)]
     mpe_flags: Option<MpeFlags>,
-    /// Write to FILE, whole or not at all [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlag,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
@@ -61,29 +65,24 @@ enum By {
 }
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let path = args.output.path();
+    let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
     let reader = session.open(&args.input)?;
     if args.check {
         verify(&reader, session)?;
+        return Ok(session.print(path, "ok\n")?);
     }
-    let mut output = session.text_output(args.output.as_deref())?;
-    let name = output.name().to_owned();
-    if args.check {
-        output.file().write_all(b"ok\n").context(name)?;
-    } else {
-        let views = [(args.summary, PrintView::Summary), (args.tree, PrintView::Tree)];
-        let options = PrintOptions {
-            view: views
-                .into_iter()
-                .find_map(|(asked, view)| asked.then_some(view))
-                .unwrap_or_default(),
-            format: args.format,
-            mpe: args.mpe_flags.unwrap_or_default(),
-            order: if args.order == By::End { Order::End } else { Order::Start },
-            selection: args.selection.into(),
-        };
-        session.report(reader.name(), &print(&reader, output.file(), &name, &options)?);
-    }
-    Ok(output.commit()?)
+    let views = [(args.summary, PrintView::Summary), (args.tree, PrintView::Tree)];
+    let options = PrintOptions {
+        view: views.into_iter().find_map(|(asked, view)| asked.then_some(view)).unwrap_or_default(),
+        format,
+        mpe: args.mpe_flags.unwrap_or_default(),
+        order: if args.order == By::End { Order::End } else { Order::Start },
+        selection: args.selection.into(),
+    };
+    let report = session.text(path, |out, name| print(&reader, out, name, &options))?;
+    session.report(reader.name(), &report);
+    Ok(())
 }
 
 fn verify(reader: &Reader, session: &Session) -> anyhow::Result<()> {
@@ -99,7 +98,12 @@ fn verify(reader: &Reader, session: &Session) -> anyhow::Result<()> {
         .skip(1)
         .take(MOST_BREACHES_SHOWN)
         .for_each(|error| session.say(&format!("{name}: {error}")));
-    ensure!(errors.is_empty(), "{name}: {} (breaches in all: {})", errors[0], errors.len());
+    ensure!(
+        errors.is_empty(),
+        "{name}: {} (breaches in all: {}): get a whole copy, or keep what is whole with slog2-filter --salvage",
+        errors[0],
+        errors.len()
+    );
     Ok(())
 }
 

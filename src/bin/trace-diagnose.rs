@@ -1,14 +1,13 @@
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::{Parser, ValueEnum};
 use slog2_tools::Error;
 use slog2_tools::cli::{self, Common, Fired, SelectionFlags, Session, WriteFlags};
+use slog2_tools::unstable::InFile;
 use slog2_tools::unstable::diagnose::{
-    Rules, TableFormat, advise, diagnose, features_table, learn, list_to_text, parse_percent,
-    parse_size,
+    Rules, TableFormat, advise, diagnose, features_table, learn, list_to_text, parse_size,
 };
 use slog2_tools::view::problems::report;
 
@@ -35,12 +34,12 @@ struct Args {
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// How many of the costliest problems the text shows, and the report draws
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = cli::parse_count::<usize>)]
+    top: usize,
     /// Exit 3 if a problem costs more than this share of the run, such as 5%
-    #[arg(long, value_name = "SHARE", value_parser = parse_share, conflicts_with = "task")]
+    #[arg(long, value_name = "PERCENT", value_parser = cli::parse_share, conflicts_with = "task")]
     fail_above: Option<f64>,
-    /// Add the rules in FILE, or change those with the same id
+    /// Diagnose with the rules in FILE too; one with a known id changes that rule
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     rules: Vec<PathBuf>,
     /// Write the rules in force, and the features that they may use
@@ -49,8 +48,8 @@ struct Args {
     /// Write examples as CSV, to be labelled yes or no
     #[arg(long, group = "task", help_heading = "Rules")]
     features: bool,
-    /// Learn rules from labelled examples, and write them
-    #[arg(long, value_name = "CSV", num_args = 1.., group = "task", conflicts_with_all = ["input", "format"], help_heading = "Rules")]
+    /// Learn rules from labelled examples in CSV, and write them
+    #[arg(long, value_name = "FILE", num_args = 1.., group = "task", conflicts_with_all = ["input", "format"], help_heading = "Rules")]
     learn: Vec<PathBuf>,
     /// Say which regions fill the trace while telling little
     #[arg(long, group = "task", help_heading = "The next run")]
@@ -87,21 +86,24 @@ enum Format {
     Filter,
 }
 
-fn parse_share(text: &str) -> Result<f64, String> {
-    parse_percent(text)
-        .filter(|share| *share >= 0.0)
-        .ok_or_else(|| format!("`{text}` is no share: expected one like 5%"))
-}
+const ENDINGS: &[(&str, Format)] = &[
+    ("txt", Format::Text),
+    ("json", Format::Json),
+    ("html", Format::Html),
+    ("htm", Format::Html),
+    ("problems", Format::Problems),
+    ("slog2", Format::Slog2),
+    ("csv", Format::Csv),
+    ("scorep", Format::Scorep),
+    ("filt", Format::Scorep),
+    ("filter", Format::Scorep),
+    ("tau", Format::Tau),
+];
 
 impl Args {
     /// The format asked for or suggested by `-o`, of those that the task has. The first is the default.
     fn format(&self, allowed: &[Format]) -> Result<Format, Error> {
-        let extension = self.write.output.as_deref().and_then(Path::extension).unwrap_or_default();
-        let suggested = match &extension.to_string_lossy().to_lowercase()[..] {
-            "htm" => Some(Format::Html),
-            "filt" | "filter" => Some(Format::Scorep),
-            other => Format::from_str(other, true).ok(),
-        };
+        let chosen = cli::choose_format(self.format, self.write.output.path(), ENDINGS)?;
         let names = allowed
             .iter()
             .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
@@ -111,7 +113,7 @@ impl Args {
                 names.collect::<Vec<_>>().join(", ")
             ))
         };
-        Some(self.format.or(suggested).unwrap_or(allowed[0]))
+        Some(chosen.unwrap_or(allowed[0]))
             .filter(|format| allowed.contains(format))
             .ok_or_else(refusal)
     }
@@ -121,14 +123,14 @@ impl Args {
         session: &Session,
         write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
     ) -> anyhow::Result<()> {
-        let mut output = session.text_output(self.write.output.as_deref())?;
-        let (name, mut bytes) = (output.name().to_owned(), Vec::new());
-        write(&mut bytes).and_then(|()| output.file().write_all(&bytes)).context(name)?;
-        Ok(output.commit()?)
+        Ok(session.text(self.write.output.path(), |out, name| {
+            let mut bytes = Vec::new();
+            write(&mut bytes).and_then(|()| out.write_all(&bytes)).in_file(name)
+        })?)
     }
 
     fn print(&self, session: &Session, text: &str) -> anyhow::Result<()> {
-        self.deliver(session, |out| out.write_all(text.as_bytes()))
+        Ok(session.print(self.write.output.path(), text)?)
     }
 }
 
@@ -159,7 +161,7 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
     use Format::*;
     let format =
         args.format(if args.features { &[Csv] } else { &[Text, Json, Html, Problems, Slog2] })?;
-    let (reader, top) = (session.open(&args.input)?, args.top as usize);
+    let (reader, top) = (session.open(&args.input)?, args.top);
     let examples = if args.features { MOST_EXAMPLES } else { 0 };
     let diagnosis = diagnose(&reader, rules, &args.selection.clone().into(), examples)?;
     session.report(reader.name(), &diagnosis.report);
@@ -175,18 +177,14 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
         _ => args.print(session, &diagnosis.to_text(reader.name(), top)),
     };
     // A reader that leaves early does not make the run a good one.
-    let has_left = |error: &anyhow::Error| {
-        error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe)
-    };
+    let is_written = written.as_ref().err().is_none_or(cli::is_reader_gone);
     match diagnosis
         .problems
         .iter()
         .reduce(|worst, next| if next.share > worst.share { next } else { worst })
         .filter(|worst| args.fail_above.is_some_and(|limit| worst.share > limit))
     {
-        Some(worst) if written.as_ref().err().is_none_or(has_left) => Err(Fired(format!(
+        Some(worst) if is_written => Err(Fired(format!(
             "{}: past --fail-above: {} ({})",
             reader.name(),
             worst.name,

@@ -17,7 +17,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Parser)]
 #[command(name = "trace-import", version, after_help = EXAMPLES)]
 struct Args {
-    /// The trace or its folder; - is standard input. Several are merged; @FILE lists paths, one to a line
+    /// The trace or its folder, or several to merge; - is standard input, and @FILE a list of paths
     #[arg(default_value = "-")]
     inputs: Vec<PathBuf>,
     /// Which column, by heading or number from 1, is the start, end, duration, category, line,

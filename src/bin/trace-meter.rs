@@ -3,13 +3,13 @@ use std::process::ExitCode;
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::OsString;
-    use std::io::Write;
     use std::path::Path;
     use std::process;
 
     use clap::{ArgGroup, Parser, value_parser};
-    use slog2_tools::cli::{Common, Session, WriteFlags};
+    use slog2_tools::cli::{self, Common, Session, WriteFlags};
     use slog2_tools::meter::{self, Address, Condition, Meter, Metric, OnAlarm, Options};
+    use slog2_tools::unstable::InFile;
     use slog2_tools::view::live;
     use slog2_tools::view::serve::{PortFlag, Server};
     use slog2_tools::{Error, convert};
@@ -54,7 +54,7 @@ mod linux {
         #[arg(long, value_name = "CONDITION", help_heading = "Alarms")]
         alarm: Vec<Condition>,
         /// The samples in a row for which it must hold
-        #[arg(long, value_name = "N", default_value_t = 1, requires = "alarm", value_parser = value_parser!(u32).range(1..), help_heading = "Alarms")]
+        #[arg(long, value_name = "N", default_value_t = 1, requires = "alarm", value_parser = cli::parse_count::<u32>, help_heading = "Alarms")]
         violations: u32,
         /// pause, report, kill or a shell command [default: pause if someone can resume, else report]
         #[arg(long, value_name = "ACTION", help_heading = "Alarms")]
@@ -67,6 +67,7 @@ mod linux {
         #[arg(
             long,
             value_name = "N",
+            value_parser = cli::parse_count::<usize>,
             requires = "collect",
             conflicts_with = "command",
             help_heading = "Many processes"
@@ -100,7 +101,7 @@ mod linux {
 
     pub fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         if args.list {
-            return Ok(std::io::stdout().write_all(meter::list().as_bytes())?);
+            return Ok(session.print(None, &meter::list())?);
         }
         let inherited = || Address::inherited().map_err(Error::Usage);
         let meter = Meter::new(Options {
@@ -112,7 +113,7 @@ mod linux {
             alarms: args.alarm,
             violations: args.violations,
             on_alarm: args.on_alarm,
-            output: args.write.output.clone(),
+            output: args.write.output.path().map(Path::to_owned),
             collect: args.collect,
             senders: args.senders,
             rank: args.rank,
@@ -125,24 +126,25 @@ mod linux {
             session.say(&format!("from another machine, first run: {}", server.tunnel()));
             live::serve(server, meter.remote(), &session.resources);
         }
-        let outcome =
-            meter.run(&session.resources, &|text| session.say(text)).inspect_err(|error| {
-                if let Some(status) = meter::launch_status(error) {
-                    session.insist(&error.to_string());
-                    process::exit(status.into());
-                }
-            })?;
+        let run = || meter.run(&session.resources, &|text| session.say(text));
+        let outcome = session.wait_for(run).inspect_err(|error| {
+            if let Some(status) = meter::launch_status(error) {
+                session.insist(&error.to_string());
+                process::exit(status.into());
+            }
+        })?;
         if let Some(part) = &outcome.recording {
             let convert = |writer| convert(&[part], writer, &session.reading);
             let kept = format!("the recording stays in {}", part.display());
             let written = session.write(
                 &args.write,
-                args.write.output.as_deref().unwrap_or(Path::new("")),
+                args.write.output.path().unwrap_or(Path::new("")),
                 convert,
             );
             written.map_err(|error| anyhow::anyhow!("{error}; {kept}"))?;
-            std::fs::remove_file(part)?;
+            std::fs::remove_file(part).in_file(&part.display().to_string())?;
         }
+        session.end_progress();
         process::exit(outcome.status.into())
     }
 }

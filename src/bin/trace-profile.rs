@@ -3,7 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::{Parser, ValueEnum};
-use slog2_tools::cli::{self, Common, Fired, MeshFlags, Output, SelectionFlags, Session};
+use slog2_tools::cli::{
+    self, Common, Fired, MeshFlags, Output, OutputFlag, SelectionFlags, Session,
+};
 use slog2_tools::unstable::profile::{SortBy, parse_percent};
 use slog2_tools::view::profile::{Listing, Look, ProfileFormat, ProfileOptions, Study, THRESHOLD};
 use slog2_tools::{Error, Selection};
@@ -17,11 +19,21 @@ const EXAMPLES: &str = "Examples:
   trace-profile halo.clog2 --grid 4x2 -o view.png
   trace-profile halo.clog2 --grid 2x2x2 -o report.html";
 
+const ENDINGS: &[(&str, ProfileFormat)] = &[
+    ("txt", ProfileFormat::Text),
+    ("csv", ProfileFormat::Csv),
+    ("json", ProfileFormat::Json),
+    ("png", ProfileFormat::Png),
+    ("vtu", ProfileFormat::Vtu),
+    ("html", ProfileFormat::Html),
+    ("htm", ProfileFormat::Html),
+];
+
 /// Show which code is uneven, on which ranks, and where in the simulated geometry
 #[derive(Parser)]
 #[command(name = "trace-profile", version, after_help = EXAMPLES)]
 struct Args {
-    /// A trace, a Cube profile (.cubex) or a profile saved as JSON [default: standard input]
+    /// A trace, a Cube profile (.cubex) or a profile saved as JSON; - is standard input [default: -]
     input: Option<PathBuf>,
     /// List the views that vary, by the time that balancing could save
     #[arg(long, group = "view")]
@@ -39,7 +51,7 @@ struct Args {
     #[arg(long, value_name = "OLD", conflicts_with_all = ["suggest", "thresholds", "views", "sort", "depth"])]
     baseline: Option<PathBuf>,
     /// Exit 3 if the run, or one cause, grew by more than this share of the baseline's run
-    #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = share)]
+    #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = cli::parse_share)]
     fail_above: Option<f64>,
     /// The metric: computation, mpi, visits, bytes, a counter and so on [default: time]
     #[arg(long, value_name = "NAME")]
@@ -53,24 +65,23 @@ struct Args {
     /// The order of siblings, or of ranks [default: the greatest first; ranks by number]
     #[arg(long, value_enum, value_name = "KEY")]
     sort: Option<SortBy>,
-    /// Show this many levels of the call tree
-    #[arg(long, value_name = "N")]
+    /// Show only N levels of nesting; 1 is the outermost [default: all]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<usize>)]
     depth: Option<usize>,
     /// The variation coefficient from which a view counts as varying
     #[arg(long, value_name = "Q", default_value_t = THRESHOLD, value_parser = threshold)]
     threshold: f64,
     /// The most suggestions, or findings of each kind [default: 20 as text, else all]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<usize>)]
     top: Option<usize>,
     /// Sum the ranks of each host
     #[arg(long, value_enum, value_name = "WHAT", default_value = "rank")]
     group_by: Group,
-    /// How to write it [default: by the name after -o, else text]
+    /// What to write [default: by the name after -o, else text]
     #[arg(long, value_enum)]
     format: Option<ProfileFormat>,
-    /// Write to FILE, whole or not at all [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputFlag,
     #[command(flatten)]
     mesh: MeshFlags,
     #[command(flatten)]
@@ -85,10 +96,6 @@ struct Args {
 enum Group {
     Rank,
     Host,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    parse_percent(text).filter(|&share| share >= 0.0).ok_or("expected a percentage like 5%")
 }
 
 fn threshold(text: &str) -> Result<f64, &'static str> {
@@ -111,12 +118,10 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         ))),
     };
     if input == "-" && args.baseline.as_deref() == Some(input) {
-        bail!(usage("standard input (-) can be read only once"));
+        bail!(usage(cli::ONE_STANDARD_INPUT));
     }
-    let format = match (args.format, &args.output) {
-        (None, Some(path)) => ProfileFormat::of(path)?,
-        (format, _) => format.unwrap_or_default(),
-    };
+    let path = args.output.path();
+    let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
     let listings = [
         (args.suggest, Listing::Suggestions),
         (args.thresholds, Listing::Thresholds),
@@ -157,13 +162,11 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         }
     };
 
-    let mut output = match options.format {
-        ProfileFormat::Png => Output::binary(args.output.as_deref(), &session.resources)?,
-        _ => session.text_output(args.output.as_deref())?,
+    let output = match options.format {
+        ProfileFormat::Png => Output::binary(path, &session.resources)?,
+        _ => Output::text(path)?,
     };
-    let name = output.name().to_owned();
-    let breach = study.write(&options, output.file(), &name)?;
-    output.commit()?;
+    let breach = session.fill(output, |out, name| study.write(&options, out, name))?;
     breach.map_or(Ok(()), |breach| bail!(Fired(format!("past --fail-above: {breach}"))))
 }
 

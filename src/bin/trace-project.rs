@@ -14,6 +14,14 @@ const EXAMPLES: &str = "Examples:
   trace-project halo.clog2 --view summary --exact --palette safe -o shares.png
   trace-project halo.clog2 --width 2000 --depth 2 -o sample.slog2";
 
+const ENDINGS: &[(&str, Format)] = &[
+    ("png", Format::Png),
+    ("svg", Format::Svg),
+    ("csv", Format::Csv),
+    ("slog2", Format::Slog2),
+    ("term", Format::Term),
+];
+
 /// Sample a trace on a grid of pixels, as a picture, a table or a small trace
 #[derive(Parser)]
 #[command(name = "trace-project", version, after_help = EXAMPLES)]
@@ -31,7 +39,7 @@ struct Args {
     #[arg(long, value_name = "PIXELS")]
     height: Option<u32>,
     /// Show only N levels of nesting; 1 is the outermost [default: all]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<u32>)]
     depth: Option<u32>,
     /// Give each pixel the category that covers most of it, not the one at its centre
     #[arg(long)]
@@ -59,28 +67,23 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     options.worst = args.worst;
     options.selection = args.selection.into();
     (look.fit_width, look.fit_height) = (args.width.is_none(), args.height.is_none());
-    let path = args.write.output.as_deref().filter(|path| *path != "-");
-    look.format = match (args.format, path) {
-        (Some(format), _) => format,
-        (None, Some(path)) => Format::of(path)?,
-        (None, None) if io::stdout().is_terminal() => Format::Term,
-        (None, None) => Format::Slog2,
-    };
+    let path = args.write.output.path().filter(|path| *path != "-");
+    let is_seen = path.is_none() && io::stdout().is_terminal();
+    let usual = if is_seen { Format::Term } else { Format::Slog2 };
+    look.format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or(usual);
     look.check(&options)?;
     if look.format == Format::Slog2 {
         let sample = |writer| indexer.project(&session.open(&args.input)?, writer, &options);
         return session.write(&args.write, &args.input, sample);
     }
-    let is_binary = look.format == Format::Png;
-    let binary = is_binary.then(|| Output::binary(path, &session.resources)).transpose()?;
+    let output = match look.format {
+        Format::Png => Output::binary(path, &session.resources)?,
+        _ => Output::text(path)?,
+    };
     let reader = session.open(&args.input)?;
     let drawing = draw(&reader, &indexer, &options, &look)?;
     session.report(reader.name(), &drawing.report);
-    // Text output ends the progress bar, so it is opened last.
-    let mut output = binary.map_or_else(|| session.text_output(path), Ok)?;
-    let name = output.name().to_owned();
-    drawing.write(output.file(), &name)?;
-    Ok(output.commit()?)
+    Ok(session.fill(output, |out, name| drawing.write(out, name))?)
 }
 
 fn main() -> ExitCode {

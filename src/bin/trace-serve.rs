@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,13 +22,12 @@ const EXAMPLES: &str = "Examples:
 #[derive(Parser)]
 #[command(name = "trace-serve", version, after_help = EXAMPLES)]
 struct Args {
-    /// The traces, of which the first two open side by side, or profiles [default: standard input]
-    #[arg(value_name = "FILE")]
+    /// The traces, of which the first two open side by side, or profiles; - is standard input, and @FILE a list of paths [default: -]
     inputs: Vec<PathBuf>,
     /// Hand a problem list to your running viewer, or else show it in a new one
-    #[arg(long, value_name = "LIST")]
+    #[arg(long, value_name = "FILE")]
     notify: Option<PathBuf>,
-    /// Diagnose with these rules too, as trace-diagnose --rules does
+    /// Diagnose with the rules in FILE too; one with a known id changes that rule
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
     #[command(flatten)]
@@ -40,13 +38,6 @@ struct Args {
     common: Common,
 }
 
-fn print(session: &Session, lines: &str) -> Result<(), Error> {
-    let mut output = session.text_output(None)?;
-    let written = output.file().write_all(lines.as_bytes());
-    written.map_err(|cause| Error::Io { file: output.name().to_owned(), cause })?;
-    output.commit()
-}
-
 fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     let Some(team) = Team::join(&session.resources)? else { return Ok(()) };
     let (rules, mut notice) = (Rules::load(&args.rules)?, None);
@@ -55,10 +46,10 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         session.report("", &report);
         if let Some(receipt) = list.hand_over()? {
             receipt.failures.iter().for_each(|why| session.say(why));
-            return Ok(print(session, &format!("{}\n", receipt.url))?);
+            return Ok(session.print(None, &format!("{}\n", receipt.url))?);
         }
         if args.inputs.is_empty() {
-            let none = "--notify: no viewer runs, and the list names no trace: give one as FILE";
+            let none = "--notify: no viewer runs, and the list names no trace: name the trace after the list";
             args.inputs.push(list.trace().ok_or_else(|| Error::Usage(none.to_owned()))?);
         }
         notice = Some(list);
@@ -75,7 +66,11 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         _listening = Listening::start(desk, server.url());
     }
     let lines = format!("{}\nFrom another machine, first run: {}\n", server.url(), server.tunnel());
-    Ok(server.serve(site, team.indexer(), &session.resources, || print(session, &lines))?)
+    let ready = || {
+        session.end_progress();
+        session.print(None, &lines)
+    };
+    Ok(server.serve(site, team.indexer(), &session.resources, ready)?)
 }
 
 fn main() -> ExitCode {

@@ -1,21 +1,21 @@
 //! The groups of flags that several tools take.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use clap::{Args, value_parser};
 
 use crate::slog2::writer::TreeOptions;
 use crate::trace::resources::Resources;
 use crate::trace::select::Selection;
-use crate::trace::units::parse_size;
+use crate::trace::units::{parse_percent, parse_size};
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "General")]
 pub struct Common {
     /// Threads to use [default: the cores this process may use]
-    #[arg(short = 'j', long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    #[arg(short = 'j', long, value_name = "N", value_parser = parse_count::<usize>)]
+    pub threads: Option<usize>,
     /// Memory to use before spilling to --tmpdir
     #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = parse_memory)]
     pub memory: usize,
@@ -37,11 +37,21 @@ fn parse_memory(text: &str) -> Result<usize, String> {
     }
 }
 
+/// A number of things, of which there must be some.
+pub fn parse_count<N: FromStr + Default + PartialOrd>(text: &str) -> Result<N, &'static str> {
+    text.parse().ok().filter(|count| *count > N::default()).ok_or("expected a count of 1 or more")
+}
+
+/// A percentage, as a fraction.
+pub fn parse_share(text: &str) -> Result<f64, &'static str> {
+    parse_percent(text).filter(|&share| share >= 0.0).ok_or("expected a percentage like 5%")
+}
+
 impl Common {
     pub fn resources(&self) -> Resources {
         let default = Resources::default();
         Resources {
-            threads: self.threads.map_or(default.threads, usize::from),
+            threads: self.threads.unwrap_or(default.threads),
             memory: self.memory,
             tmpdir: self.tmpdir.clone().unwrap_or(default.tmpdir),
             ..default
@@ -49,13 +59,25 @@ impl Common {
     }
 }
 
+#[derive(Debug, Clone, Args)]
+pub struct OutputFlag {
+    /// Write to FILE, whole or not at all, with gzip if it ends in .gz [default: standard output]
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+}
+
+impl OutputFlag {
+    pub fn path(&self) -> Option<&Path> {
+        self.output.as_deref()
+    }
+}
+
 /// For tools that write SLOG2.
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Output")]
 pub struct WriteFlags {
-    /// Write to FILE, whole or not at all [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: OutputFlag,
     /// Bytes at which a leaf of the tree is full [default: fitted to the trace]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     pub leaf_size: Option<usize>,

@@ -1,5 +1,6 @@
 //! What every tool shares: flags, messages, output files and exit codes (docs/command-line.md).
 
+mod endings;
 mod flags;
 mod mesh_flags;
 mod mpe_names;
@@ -8,6 +9,7 @@ mod profiles;
 mod progress;
 mod signals;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -23,10 +25,16 @@ use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Parking;
 use crate::trace::text::for_terminal;
-pub use flags::{Common, MapFlag, MissingFlag, SelectionFlags, WriteFlags};
+pub use endings::choose_format;
+pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
+pub use flags::{parse_count, parse_share};
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
+
+/// The error for `-` given twice.
+pub const ONE_STANDARD_INPUT: &str =
+    "standard input (-) can be read only once: name a file, or use <(COMMAND)";
 
 /// The error that ends a tool with exit status 3: what the user asked to watch for has happened.
 #[derive(Debug, thiserror::Error)]
@@ -56,28 +64,43 @@ pub fn run<A: Parser>(
                 generate(A::command(), &what.to_string_lossy())
             }
             _ => {
-                let args = A::parse_from(words);
+                let (args, output) = parse::<A>(&tool, words);
                 signals::prepare();
+                output.iter().try_for_each(|path| Output::probe(path))?;
                 let session = Session::new(&tool, common(&args));
                 work(args, &session)
             }
         });
-    let Err(error) = result else {
+    let Some(error) = result.err().filter(|error| !is_reader_gone(error)) else {
         return ExitCode::SUCCESS;
     };
-    let cause = match error.downcast_ref() {
-        Some(Error::Io { cause, .. }) => Some(cause),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
     say(&tool, &format!("{error:#}"));
     match error.downcast_ref() {
         Some(Error::Usage(_)) => ExitCode::from(2),
         _ if error.is::<Fired>() => ExitCode::from(3),
         _ => ExitCode::FAILURE,
     }
+}
+
+/// The flags, and the name after `-o`. Bad usage ends the process, and so does `--help`.
+fn parse<A: Parser>(tool: &str, words: Vec<OsString>) -> (A, Option<PathBuf>) {
+    let parsed = A::command().try_get_matches_from(words).and_then(|matches| {
+        let output = matches.try_get_one::<PathBuf>("output").ok().flatten().cloned();
+        Ok((A::from_arg_matches(&matches)?, output))
+    });
+    parsed.unwrap_or_else(|error| match error.to_string().strip_prefix("error: ") {
+        // In a pipeline, only its name tells which stage complains.
+        Some(text) => {
+            let _nowhere_to_complain = io::stderr().write_all(format!("{tool}: {text}").as_bytes());
+            std::process::exit(error.exit_code())
+        }
+        None => error.exit(),
+    })
+}
+
+/// Whether the error only means that a reader such as `head` has left.
+pub fn is_reader_gone(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Writes the man page, or the completions for a shell.
@@ -91,7 +114,7 @@ fn generate(mut command: clap::Command, what: &str) -> anyhow::Result<()> {
         Err(_) if what == "man" => clap_mangen::Man::new(command).render(&mut text)?,
         Err(_) => Err(Error::Usage(format!("--generate {what}: expected man, bash, zsh or fish")))?,
     }
-    Ok(io::stdout().write_all(&text)?)
+    Ok(io::stdout().write_all(&text).in_file("standard output")?)
 }
 
 /// One line on standard error, in one write so that the stages of a pipeline do not mix theirs.
@@ -115,16 +138,27 @@ impl Session {
 
     /// Tells the user something, unless `-q` was given.
     pub fn say(&self, text: &str) {
-        match &self.bar {
-            Some(bar) => bar.suspend(|| say(&self.tool, text)),
-            None if self.quiet => {}
-            None => say(&self.tool, text),
+        if !self.quiet {
+            self.insist(text);
         }
     }
 
     /// Tells the user something, even after `-q`.
     pub fn insist(&self, text: &str) {
-        say(&self.tool, text);
+        match &self.bar {
+            Some(bar) => bar.suspend(|| say(&self.tool, text)),
+            None => say(&self.tool, text),
+        }
+    }
+
+    /// Shows no more progress.
+    pub fn end_progress(&self) {
+        self.bar.iter().for_each(Bar::hide);
+    }
+
+    /// Shows no progress during `wait`, in which another program has the terminal.
+    pub fn wait_for<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.resources.progress.wait_for(wait)
     }
 
     /// Tells the user each note of a report about `file`, which is empty if it is about several.
@@ -150,12 +184,38 @@ impl Session {
         paths.iter().map(open).collect()
     }
 
-    /// Text output to `-o`, else to standard output. It needs [`Output::commit`].
-    pub fn text_output(&self, path: Option<&Path>) -> Result<Output> {
-        let output = Output::text(path)?;
-        // A bar would be drawn through the text, also where a pager or `head` shows it.
-        self.bar.iter().filter(|_| output.is_stream()).for_each(Bar::hide);
-        Ok(output)
+    /// Has `work` write text to `-o`, else to standard output, and delivers it only if that
+    /// succeeds. `work` is told what errors call the output.
+    pub fn text<T>(
+        &self,
+        path: Option<&Path>,
+        work: impl FnOnce(&mut dyn Write, &str) -> Result<T>,
+    ) -> Result<T> {
+        self.fill(Output::text(path)?, work)
+    }
+
+    /// [`Session::text`], for an output that is open.
+    pub fn fill<T>(
+        &self,
+        mut output: Output,
+        work: impl FnOnce(&mut dyn Write, &str) -> Result<T>,
+    ) -> Result<T> {
+        self.make_way_for(&output);
+        let name = output.name().to_owned();
+        let result = work(&mut output, &name)?;
+        output.commit().map(|()| result)
+    }
+
+    /// [`Session::text`], for text that is ready.
+    pub fn print(&self, path: Option<&Path>, text: &str) -> Result<()> {
+        self.text(path, |out, name| out.write_all(text.as_bytes()).in_file(name))
+    }
+
+    /// A bar would be drawn through the text, also where a pager shows it, or over the next stage's.
+    fn make_way_for(&self, output: &Output) {
+        if output.is_watched() {
+            self.end_progress();
+        }
     }
 
     /// Has `work` write a trace, and delivers it only if that succeeds. Notes are about `subject`.
@@ -165,10 +225,10 @@ impl Session {
         subject: &Path,
         work: impl FnOnce(Writer) -> Result<Report>,
     ) -> anyhow::Result<()> {
-        let mut output = Output::binary(flags.output.as_deref(), &self.resources)?;
-        let file = output.file().try_clone().in_file(output.name())?;
-        let report = work(Writer::new(file, output.name(), &flags.tree(), &self.resources)?)?;
-        self.report(&crate::formats::display_name(subject), &report);
+        let output = Output::binary(flags.output.path(), &self.resources)?;
+        let writer = Writer::new(output.file()?, output.name(), &flags.tree(), &self.resources)?;
+        self.report(&crate::formats::display_name(subject), &work(writer)?);
+        self.make_way_for(&output);
         Ok(output.commit()?)
     }
 
@@ -201,7 +261,7 @@ pub fn expand_lists(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         }
     }
     if all.iter().filter(|path| *path == "-").count() > 1 {
-        return Err(Error::Usage("standard input (-) can be read only once".to_owned()));
+        return Err(Error::Usage(ONE_STANDARD_INPUT.to_owned()));
     }
     Ok(all)
 }

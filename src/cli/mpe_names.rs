@@ -20,6 +20,7 @@ pub fn translate(tool: &str, words: Vec<OsString>) -> Result<Vec<OsString>> {
     if !is_alias && tool != "slog2-composite" {
         return Ok(ours.into_iter().chain(rest).collect());
     }
+    let is_removing = called == "slog2filter" && rest.clone().any(|word| word == "-r");
     let has_major = rest.clone().any(|word| word == "-c1" || word == "--major");
     while let Some(word) = rest.next() {
         let mut value =
@@ -72,6 +73,10 @@ pub fn translate(tool: &str, words: Vec<OsString>) -> Result<Vec<OsString>> {
                 ours.push(word);
             }
         }
+    }
+    // MPE's filter passes over an index that the trace does not have.
+    if is_removing && !ours.iter().any(|word| word == "--allow-missing") {
+        ours.insert(1, "--allow-missing".into());
     }
     if called == "slog2print" {
         ours.extend(["--format", "mpe", "--mpe-flags", &print_flags].map(Into::into));

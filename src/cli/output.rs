@@ -1,100 +1,122 @@
 //! Output that appears whole or not at all.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, IsTerminal, Seek};
+use std::io::{self, IsTerminal, Seek, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use flate2::{Compression, write::GzEncoder};
 use tempfile::{Builder, TempPath};
 
+use super::endings::is_gzip;
 use super::signals::remove_on_signal;
 use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
+use crate::trace::resources::{Progress, Resources};
 
 const STANDARD_OUTPUT: &str = "standard output";
 
 /// Somewhere to write. Dropped without [`Output::commit`], it leaves the destination as it was.
 pub struct Output {
     file: File,
+    /// What is written goes through this, if the name ends in `.gz`.
+    packer: Option<GzEncoder<File>>,
     name: String,
     delivery: Delivery,
 }
 
 enum Delivery {
-    /// `file` is the destination, which is a pipe, a terminal or a device.
+    /// `file` is the destination, which is standard output, a pipe, a terminal or a device.
     Direct,
-    /// `file` is temporary, and is copied to this stream.
-    Copy(File, String),
+    /// `file` is temporary, and is copied to an output that cannot seek.
+    Copy(Box<Output>, Arc<Progress>),
     /// `file` replaces this path. It has a temporary name only if the file system needs one.
     Rename(PathBuf, Option<TempPath>),
 }
 
 impl Output {
+    /// Fails now if writing to `path` would fail after the work. It opens no FIFO and no device.
+    pub fn probe(path: &Path) -> Result<()> {
+        if path == "-" || (is_in_place(path) && !path.is_dir()) {
+            return Ok(());
+        }
+        Self::text(Some(path)).map(drop)
+    }
+
     /// Output that is written in order.
     pub fn text(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path.filter(|path| *path != "-") else {
             let file = io::stdout().as_fd().try_clone_to_owned().in_file(STANDARD_OUTPUT)?.into();
-            return Ok(Self { file, name: STANDARD_OUTPUT.to_owned(), delivery: Delivery::Direct });
+            let name = STANDARD_OUTPUT.to_owned();
+            return Ok(Self { file, packer: None, name, delivery: Delivery::Direct });
         };
-        let name = path.display().to_string();
-        let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
-            .iter()
-            .any(|dir| path.starts_with(dir));
-        let old = fs::metadata(path).ok();
-        let (file, delivery) = match is_descriptor || old.as_ref().is_some_and(|old| !old.is_file())
-        {
+        let (name, is_gzip) = (path.display().to_string(), is_gzip(path)?);
+        let (file, delivery) = match is_in_place(path) {
             true => (OpenOptions::new().append(true).open(path).in_file(&name)?, Delivery::Direct),
-            false => beside(path, old.map(|old| old.permissions())).in_file(&name)?,
+            false => beside(path).in_file(&name)?,
         };
-        Ok(Self { file, name, delivery })
+        let packed = is_gzip.then(|| file.try_clone()).transpose().in_file(&name)?;
+        let packer = packed.map(|file| GzEncoder::new(file, Compression::new(2)));
+        Ok(Self { file, packer, name, delivery })
     }
 
     /// Output whose file can seek and be read. It refuses a stream that people read.
     pub fn binary(path: Option<&Path>, resources: &Resources) -> Result<Self> {
         let output = Self::text(path)?;
-        if !output.is_stream() {
+        if !matches!(output.delivery, Delivery::Direct) && output.packer.is_none() {
             return Ok(output);
         }
-        let Self { file: stream, name, .. } = output;
-        let has_content = stream.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
-        if has_content || stream.is_terminal() {
+        let has_content = output.file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
+        if has_content || output.file.is_terminal() {
             let what = if has_content { "a file that already has content" } else { "a terminal" };
             return Err(Error::Usage(format!(
-                "{name} is {what}, and the output is binary: use -o FILE or a pipe"
+                "{} is {what}, and the output is binary: use -o FILE or a pipe",
+                output.name
             )));
         }
         Ok(Self {
             file: resources.temp_file()?,
+            packer: None,
             name: resources.temp_name(),
-            delivery: Delivery::Copy(stream, name),
+            delivery: Delivery::Copy(Box::new(output), resources.progress.clone()),
         })
     }
 
-    /// Whether what is written goes straight to a pipe, a terminal or a device.
-    pub fn is_stream(&self) -> bool {
-        matches!(self.delivery, Delivery::Direct)
+    /// Whether it ends in a terminal, or in a pipe whose reader may be using the terminal.
+    pub fn is_watched(&self) -> bool {
+        if let Delivery::Copy(next, _) = &self.delivery {
+            return next.is_watched();
+        }
+        let kind = self.file.metadata().map(|metadata| metadata.file_type());
+        self.file.is_terminal() || kind.is_ok_and(|kind| kind.is_fifo() || kind.is_socket())
     }
 
-    pub fn file(&mut self) -> &mut File {
-        &mut self.file
+    /// Another handle on the file of [`Output::binary`].
+    pub fn file(&self) -> Result<File> {
+        self.file.try_clone().in_file(&self.name)
     }
 
-    /// What errors call [`Output::file`].
+    /// What errors call it.
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Delivers what was written.
     pub fn commit(mut self) -> Result<()> {
+        self.packer.map(GzEncoder::finish).transpose().in_file(&self.name)?;
         match self.delivery {
             Delivery::Direct => Ok(()),
-            Delivery::Copy(mut stream, name) => {
+            Delivery::Copy(mut next, progress) => {
                 self.file.rewind().in_file(&self.name)?;
+                progress.expect(self.file.metadata().in_file(&self.name)?.len());
+                let copied = match &mut next.packer {
+                    Some(packer) => progress.copy(&mut self.file, packer),
+                    None => progress.copy(&mut self.file, &mut next.file),
+                };
                 // A file that the shell opened is left empty rather than half written.
-                let copied =
-                    io::copy(&mut self.file, &mut stream).inspect_err(|_| drop(stream.set_len(0)));
-                copied.map(drop).in_file(&name)
+                copied.inspect_err(|_| drop(next.file.set_len(0))).in_file(&next.name)?;
+                next.commit()
             }
             Delivery::Rename(path, named) => {
                 let temp =
@@ -104,6 +126,27 @@ impl Output {
             }
         }
     }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.packer {
+            Some(packer) => packer.write(bytes),
+            None => self.file.write(bytes),
+        }
+    }
+
+    /// Only [`Output::commit`] empties the packer, and a file has no buffer.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether `path` is something to write to, and not a file to replace.
+fn is_in_place(path: &Path) -> bool {
+    let descriptors = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+    descriptors.iter().any(|folder| path.starts_with(folder))
+        || fs::metadata(path).is_ok_and(|old| !old.is_file())
 }
 
 /// A network file system may report a full disk only when the file is closed.
@@ -126,7 +169,7 @@ fn temp_names() -> Builder<'static, 'static> {
 }
 
 /// A new file in the folder of `path`, or of what `path` links to.
-fn beside(path: &Path, permissions: Option<Permissions>) -> io::Result<(File, Delivery)> {
+fn beside(path: &Path) -> io::Result<(File, Delivery)> {
     let mut path = path.to_owned();
     for _ in 0..40 {
         let Ok(target) = fs::read_link(&path) else { break };
@@ -137,22 +180,21 @@ fn beside(path: &Path, permissions: Option<Permissions>) -> io::Result<(File, De
         None => {
             // The crate's error would name the temporary file, which the user never heard of.
             let made = temp_names().tempfile_in(folder_of(&path)).map_err(|error| {
-                io::Error::new(
-                    error.kind(),
-                    format!(
-                        "cannot make a file in the folder {} ({})",
-                        folder_of(&path).display(),
-                        error.kind()
-                    ),
-                )
+                let (folder, kind) = (folder_of(&path).display(), error.kind());
+                match kind {
+                    io::ErrorKind::NotFound => io::Error::other(format!(
+                        "there is no folder {folder}: make it first, or choose another -o"
+                    )),
+                    _ => io::Error::new(kind, format!("cannot make a file in {folder} ({kind})")),
+                }
             })?;
             remove_on_signal(made.path());
             let (file, named) = made.into_parts();
             (file, Some(named))
         }
     };
-    if let Some(permissions) = permissions {
-        let _not_on_every_file_system = file.set_permissions(permissions);
+    if let Ok(old) = fs::metadata(&path) {
+        let _not_on_every_file_system = file.set_permissions(old.permissions());
     }
     Ok((file, Delivery::Rename(path, named)))
 }

@@ -1,12 +1,14 @@
 //! The progress bar, for work that lasts on a terminal.
 
 use std::io::{self, IsTerminal};
+use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::trace::progress::Stage;
 use crate::trace::resources::Resources;
 
 /// Work that is over sooner shows no bar.
@@ -15,8 +17,8 @@ const TICK: Duration = Duration::from_millis(100);
 
 pub struct Bar {
     bar: ProgressBar,
-    stop: Sender<()>,
-    thread: Option<JoinHandle<()>>,
+    /// The thread that draws, which ends when the sender is dropped.
+    painter: Mutex<Option<(Sender<()>, JoinHandle<()>)>>,
 }
 
 impl Bar {
@@ -25,28 +27,43 @@ impl Bar {
         if !io::stderr().is_terminal() {
             return None;
         }
-        let style =
-            ProgressStyle::with_template("{prefix} [{bar:30}] {percent}% of {total_bytes}").ok()?;
-        let bar = ProgressBar::hidden()
-            .with_style(style.progress_chars("=> "))
-            .with_prefix(tool.to_owned());
+        let style = |middle: &str| {
+            let style = ProgressStyle::with_template(&format!("{{prefix}} {middle} {{elapsed}}"));
+            style.ok().map(|style| style.progress_chars("=> ").tick_chars("-\\|/ "))
+        };
+        let measured = style("[{bar:30}] {percent}% of {total_bytes},")?;
+        let (counted, busy) = (style("{spinner} {bytes} read,")?, style("{spinner} working,")?);
+        let bar = ProgressBar::hidden().with_prefix(tool.to_owned());
         let ((stop, stopped), shown, progress) =
             (channel(), bar.clone(), resources.progress.clone());
         let thread = thread::spawn(move || {
             let mut wait = PATIENCE;
             while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 wait = TICK;
-                // A stage that waits for its input leaves the line to the stage at work.
-                let (done, total @ 1..) = progress.get() else { continue };
+                let (style, done, total) = match progress.stage() {
+                    Stage::Measured { done, total } => (&measured, done, total),
+                    Stage::Counted(done) => (&counted, done, done),
+                    Stage::Busy => (&busy, 0, 0),
+                    // A stage that waits for its input leaves the line to the stage at work.
+                    Stage::Waiting => {
+                        shown.finish_and_clear();
+                        shown.set_draw_target(ProgressDrawTarget::hidden());
+                        shown.reset();
+                        continue;
+                    }
+                };
+                shown.set_style(style.clone());
+                shown.update(|state| {
+                    state.set_len(total);
+                    state.set_pos(done);
+                });
                 if shown.is_hidden() {
                     shown.set_draw_target(ProgressDrawTarget::stderr());
                 }
-                shown.set_length(total);
-                shown.set_position(done);
             }
             shown.finish_and_clear();
         });
-        Some(Self { bar, stop, thread: Some(thread) })
+        Some(Self { bar, painter: Mutex::new(Some((stop, thread))) })
     }
 
     /// Takes the bar off the screen while `write` runs.
@@ -56,14 +73,15 @@ impl Bar {
 
     /// Takes the bar off the screen for good.
     pub fn hide(&self) {
-        let _already_stopped = self.stop.send(());
-        self.bar.finish_and_clear();
+        if let Some((stop, thread)) = self.painter.lock().ok().and_then(|mut slot| slot.take()) {
+            drop(stop);
+            let _only_drew = thread.join();
+        }
     }
 }
 
 impl Drop for Bar {
     fn drop(&mut self) {
         self.hide();
-        let _only_drew = self.thread.take().map(JoinHandle::join);
     }
 }

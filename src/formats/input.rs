@@ -41,28 +41,34 @@ pub fn open_as(
     kind_of: fn(&[u8]) -> Option<Kind>,
 ) -> Result<(Kind, Source)> {
     let name = display_name(path);
+    let (mut file, in_place, start) = resources.progress.wait_for(|| begin(path, &name))?;
+    match kind_of(&start) {
+        Some(kind) if in_place && path != "-" => {
+            Ok((kind, Source::new(&name, file)?.found_at(path)))
+        }
+        Some(kind) if in_place => Ok((kind, Source::new(&name, file)?)),
+        Some(kind) => Ok((kind, Source::spool(&name, &start, &mut file, resources)?)),
+        None => unpack(&name, start, Box::new(file), resources, salvage, kind_of),
+    }
+}
+
+/// The open file, whether it can be read where it is, and its first bytes.
+fn begin(path: &Path, name: &str) -> Result<(File, bool, Vec<u8>)> {
     let file = if path == "-" {
         io::stdin().as_fd().try_clone_to_owned().map(File::from)
     } else {
         File::open(path)
     };
-    let mut file = file.in_file(&name)?;
+    let mut file = file.in_file(name)?;
     if file.is_terminal() {
         return Err(Error::Usage(format!(
             "{name} is a terminal: name a trace, or pipe one in (see --help)"
         )));
     }
     let in_place =
-        file.metadata().in_file(&name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
-    let start = sniff(&name, &mut file)?;
-    match kind_of(&start) {
-        Some(kind) if in_place && path != "-" => {
-            Ok((kind, Source::new(&name, file)?.found_at(path)))
-        }
-        Some(kind) if in_place => Ok((kind, Source::new(&name, file)?)),
-        Some(kind) => Ok((kind, Source::spool(&name, &mut start.chain(file), resources)?)),
-        None => unpack(&name, start, Box::new(file), resources, salvage, kind_of),
-    }
+        file.metadata().in_file(name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+    let start = sniff(name, &mut file)?;
+    Ok((file, in_place, start))
 }
 
 pub fn is_compressed(start: &[u8]) -> bool {
@@ -108,10 +114,7 @@ fn unpack(
         });
         start = sniff(name, &mut rest).map_err(explain)?;
         if let Some(kind) = kind_of(&start) {
-            return Ok((
-                kind,
-                Source::spool(name, &mut start.chain(rest), resources).map_err(explain)?,
-            ));
+            return Ok((kind, Source::spool(name, &start, &mut rest, resources).map_err(explain)?));
         }
     }
     let shown = start[..start.len().min(12)].escape_ascii();

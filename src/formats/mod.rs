@@ -55,8 +55,10 @@ enum Kind {
 
 impl Kind {
     /// What a user can give, for the error that refuses anything else.
-    const KNOWN: &str = "SLOG2, CLOG2, OTF2, an HPCToolkit database, Chrome trace JSON, or a table with the \
-        columns start and end (trace-import --columns takes other names)";
+    const KNOWN: &str = "SLOG2, CLOG2, OTF2, an HPCToolkit database, Chrome trace JSON, a \
+        trace-meter recording, a table with the columns start and end (trace-import --columns takes \
+        other names), or for trace-profile and trace-serve a Cube or saved profile; a file may be \
+        compressed with gzip or zstd";
 
     fn of(start: &[u8]) -> Option<Self> {
         if is_slog2(start) {

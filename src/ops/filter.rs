@@ -27,11 +27,10 @@ pub struct FilterOptions {
 
 /// Writes the selected part of a trace. Only the nodes that overlap the selected time are read.
 pub fn filter(reader: &Reader, mut writer: Writer, options: &FilterOptions) -> Result<Report> {
-    let mut selector = reader.selector(&options.selection)?;
+    let selector = reader.selector(&options.selection)?;
     let mut metadata = reader.metadata().clone();
-    for index in options.remove.iter().filter(|&&index| metadata.category(index).is_none()) {
-        selector.report.say("missing-name", format!("there is no category {index} to remove"));
-    }
+    let mut finder = reader.finder(options.selection.allow_missing);
+    finder.indices("--remove", &options.remove)?;
     let keeps_all = options.selection.is_everything() && options.remove.is_empty();
     // Cutting a drawable or taking members away can change its place in end order.
     let reshapes = !keeps_all && (options.clip || !metadata.annotations.composites.is_empty());
@@ -86,7 +85,7 @@ pub fn filter(reader: &Reader, mut writer: Writer, options: &FilterOptions) -> R
     if !keeps_all {
         metadata.annotations.record("filter", options);
     }
-    Ok(selector.report.clone().and(writer.finish(metadata)?))
+    Ok(selector.report.clone().and(finder.report).and(writer.finish(metadata)?))
 }
 
 struct Sieve<'a> {

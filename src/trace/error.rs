@@ -10,7 +10,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// The operating system refused a read or a write.
-    #[error("{file}: {cause}{}", io_advice(cause))]
+    #[error("{file}: {}{}", io_cause(cause), io_advice(cause))]
     Io {
         /// The file, as the user named it.
         file: String,
@@ -68,12 +68,25 @@ impl Error {
     }
 }
 
+/// What the system said, without its number for that.
+fn io_cause(cause: &io::Error) -> String {
+    let text = cause.to_string();
+    text.split(" (os error ").next().unwrap_or(&text).to_owned()
+}
+
 fn io_advice(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::*;
     match cause.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+        StorageFull | QuotaExceeded => {
             ": free some space, or point -o and --tmpdir at a larger disk"
         }
-        io::ErrorKind::NotFound => ": check the path",
+        FileTooLarge => ": raise ulimit -f, or point -o and --tmpdir at another file system",
+        NotFound | NotADirectory => ": check the path",
+        IsADirectory => ": name a file, not a folder",
+        PermissionDenied => ": check the permissions of the file and of its folders",
+        ReadOnlyFilesystem => ": point -o and --tmpdir at a disk that can be written",
+        UnexpectedEof => ": the file ends early; if it is still being written, wait for that",
+        _ if cause.raw_os_error() == Some(libc::EMFILE) => ": raise ulimit -n",
         _ => "",
     }
 }

@@ -46,17 +46,30 @@ impl Value<'_> {
 
     /// Whether a user who typed `text` means this value.
     pub(crate) fn is_spelled(self, text: &str) -> bool {
-        let whole = || match text.strip_prefix("0x") {
-            Some(digits) => i128::from_str_radix(digits, 16).ok(),
-            None => text.parse().ok(),
-        };
         match self {
-            Value::Int(n) => whole() == Some(n.into()),
-            Value::Hex(n) => whole() == Some(n.into()),
+            Value::Int(n) => whole(text) == Some(n.into()),
+            Value::Hex(n) => whole(text) == Some(n.into()),
             Value::Single(x) => text.parse() == Ok(x),
             Value::Double(x) => text.parse() == Ok(x),
             Value::Text(bytes) => bytes == text.as_bytes(),
         }
+    }
+}
+
+/// A decimal or hexadecimal integer.
+fn whole(text: &str) -> Option<i128> {
+    match text.strip_prefix("0x") {
+        Some(digits) => i128::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}
+
+/// Whether a value with this `%` code can be spelled as `text`.
+pub fn can_spell(code: u8, text: &str) -> bool {
+    match code {
+        b's' => true,
+        b'e' | b'E' => text.parse::<f64>().is_ok(),
+        _ => whole(text).is_some(),
     }
 }
 

@@ -16,6 +16,7 @@ pub mod metadata;
 pub mod names;
 pub mod palette;
 pub mod profile;
+pub mod progress;
 pub mod report;
 pub mod resources;
 pub mod select;

@@ -89,11 +89,35 @@ impl<'a> Finder<'a> {
     /// The categories that `lists` name. It is an error if they name none.
     pub fn categories(&mut self, flag: &str, lists: &[String]) -> Result<Vec<&'a Category>> {
         let (found, missing) = self.search(flag, lists);
-        match missing.first() {
-            Some(_) if found.is_empty() => self.missing(missing.join("; "))?,
-            _ => missing.into_iter().for_each(|text| self.report.say("missing-name", text)),
-        }
+        self.lacks(missing, found.is_empty())?;
         Ok(found)
+    }
+
+    /// Demands that a category has one of these indices.
+    pub fn indices(&mut self, flag: &str, indices: &[i32]) -> Result<()> {
+        let describe = |index: i32| {
+            let mut known: Vec<_> = self.categories.iter().collect();
+            known.sort_by_key(|category| category.index.abs_diff(index));
+            let shown = known.iter().take(5).map(|c| format!("{} ({})", c.index, c.name));
+            let hint = match known.is_empty() {
+                true => "the trace has none".to_owned(),
+                false => format!("the nearest: {}", a_few(shown)),
+            };
+            format!("{flag}: no category has the index {index}; {hint}")
+        };
+        let is_absent = |&&index: &&i32| self.categories.iter().all(|c| c.index != index);
+        let missing: Vec<_> = indices.iter().filter(is_absent).copied().map(describe).collect();
+        let is_all = missing.len() == indices.len();
+        self.lacks(missing, is_all)
+    }
+
+    /// What is missing from a list is only a warning, unless that is all of it.
+    fn lacks(&mut self, missing: Vec<String>, is_all: bool) -> Result<()> {
+        if is_all && !missing.is_empty() {
+            return self.missing(missing.join("; "));
+        }
+        missing.into_iter().for_each(|text| self.report.say("missing-name", text));
+        Ok(())
     }
 
     /// The categories that `lists` name. A name that matches nothing is only a warning.

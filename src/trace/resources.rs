@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::error::{InFile, Result};
+pub use super::progress::Progress;
 
 /// Limits for one run. They never change the bytes of the result.
 #[derive(Debug, Clone)]
@@ -47,31 +47,4 @@ pub fn cache_folder() -> Option<PathBuf> {
     let folder = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|p| p.has_root());
     let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")))?;
     Some(cache.join("slog2-tools"))
-}
-
-/// Bytes done and bytes expected in the current pass, for a progress bar to poll.
-#[derive(Debug, Default)]
-pub struct Progress {
-    done: AtomicU64,
-    total: AtomicU64,
-}
-
-impl Progress {
-    /// Announces work. After a finished pass the count starts afresh.
-    pub fn expect(&self, bytes: u64) {
-        if self.done.load(Relaxed) >= self.total.load(Relaxed) {
-            self.done.store(0, Relaxed);
-            self.total.store(0, Relaxed);
-        }
-        self.total.fetch_add(bytes, Relaxed);
-    }
-
-    pub fn advance(&self, bytes: u64) {
-        self.done.fetch_add(bytes, Relaxed);
-    }
-
-    /// (done, total)
-    pub fn get(&self) -> (u64, u64) {
-        (self.done.load(Relaxed), self.total.load(Relaxed))
-    }
 }

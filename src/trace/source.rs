@@ -1,7 +1,7 @@
 //! Input bytes that can be read at any offset, from any thread.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -48,11 +48,18 @@ impl Source {
         self.file.clone().map_or_else(reopen, Ok)
     }
 
-    /// A temporary copy of `stream`.
-    pub fn spool(name: &str, stream: &mut impl Read, resources: &Resources) -> Result<Self> {
-        let mut file = resources.temp_file()?;
+    /// A temporary copy of `start`, then `rest`.
+    pub fn spool(
+        name: &str,
+        start: &[u8],
+        rest: &mut impl Read,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let (mut file, progress) = (resources.temp_file()?, &resources.progress);
         let both = format!("{name}, while copying it to a {}", resources.temp_name());
-        io::copy(stream, &mut file).in_file(&both)?;
+        progress.advance(start.len() as u64);
+        file.write_all(start).and_then(|()| progress.copy(rest, &mut file)).in_file(&both)?;
+        progress.expect(0);
         Self::new(name, file)
     }
 

@@ -1,7 +1,7 @@
 //! From a trace and options to a picture, in any format.
 
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
@@ -30,20 +30,6 @@ pub enum Format {
     Csv,
 }
 
-impl Format {
-    /// The format that a file's name suggests.
-    pub fn of(path: &Path) -> Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match &extension[..] {
-            "pdf" | "jpg" | "jpeg" | "gif" | "eps" | "webp" | "tiff" | "bmp" | "html" => {
-                let (path, known) = (path.display(), "end it with .png, .svg, .csv or .slog2");
-                Err(Error::Usage(format!("-o {path}: there is no such format: {known}")))
-            }
-            other => Ok(Self::from_str(other, true).unwrap_or_default()),
-        }
-    }
-}
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum View {
     /// All rows at one depth
@@ -68,11 +54,11 @@ pub struct Look {
     /// Scale the height of states by `duration` or an info key
     #[arg(long, value_name = "KEY")]
     pub height_by: Option<String>,
-    /// The colours of categories
+    /// The colours of states and events
     #[arg(long, value_enum, default_value_t)]
     pub palette: Palette,
     /// Outline the problems of a list, such as trace-diagnose --format problems writes
-    #[arg(long, value_name = "LIST")]
+    #[arg(long, value_name = "FILE")]
     pub mark: Option<PathBuf>,
     /// More to outline, with their numbers.
     #[arg(skip)]

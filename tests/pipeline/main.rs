@@ -11,6 +11,7 @@ mod mpe_names;
 mod operations;
 mod print;
 mod properties;
+mod voice;
 
 /// The README's pipeline. It leaves `out.slog2`.
 const PIPELINE: &str = "clog2-to-slog2 mpi-write-test.clog2 -o client.slog2

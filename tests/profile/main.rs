@@ -84,7 +84,7 @@ fn senseless_requests_are_refused() {
         (2, "-o p.svg", "no such format"),
         (2, "-o v.PDF", "no such format"),
         (2, "-o v.vtk", "no such format"),
-        (2, "-o good.json.gz", "no such format"),
+        (2, "-o good.xml.gz", "no such format"),
         (2, "--suggest -o report.html", "are tables"),
         (2, "--fail-above 5%", "--baseline"),
         (2, "--baseline calm.clog2 --fail-above 5", "like 5%"),

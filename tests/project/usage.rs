@@ -15,7 +15,7 @@ fn what_cannot_be_drawn_is_refused_and_leaves_no_file() {
         (2, "--width 0", "--width 0: expected 1 to 65536"),
         (2, "--height 65537", "--height 65537: expected 1 to 65536"),
         (2, "--width 60000 --height 60000", "raise --memory"),
-        (2, "--depth 0", "--depth 0"),
+        (2, "--depth 0", "1 or more"),
         (2, "--time 1ms:1ms", "is empty"),
         (2, "--time 0:1e300", "past the limit"),
         (1, "--time 100s:200s", "the window is empty: the trace runs from"),

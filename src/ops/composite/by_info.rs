@@ -5,8 +5,8 @@ use crate::ops::loose::{read_loose, shelve, unshelve};
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Drawable, MAX_COUNT};
-use crate::trace::error::Result;
-use crate::trace::info::{FIRST_INTEGER, Format, Value};
+use crate::trace::error::{Error, Result};
+use crate::trace::info::{FIRST_INTEGER, Format, Value, can_spell};
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::report::Report;
 use crate::trace::sorter::Sorter;
@@ -37,6 +37,12 @@ pub fn group(
         codes.push(c.format.codes[position]);
         Some((c.format.clone(), position))
     }));
+    let is_never = |text: &&String| !codes.iter().any(|&code| can_spell(code, text));
+    if let Some(text) = options.unless.iter().find(is_never).filter(|_| !codes.is_empty()) {
+        let kind = if codes.iter().any(|code| b"eE".contains(code)) { "" } else { "whole " };
+        let what = format!("--unless: `{key}` is a {kind}number, never `{text}`: give one like -1");
+        return Err(Error::input(reader.name(), what));
+    }
     // A composite carries the value that its members share, in a type that holds any of them.
     let all_of = |kinds: &[u8]| codes.iter().all(|code| kinds.contains(code));
     let code = [(&b"hdl"[..], b'l'), (b"xX", b'X'), (b"eE", b'E')]

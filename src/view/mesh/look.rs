@@ -56,13 +56,13 @@ pub struct Look {
     #[arg(long, value_name = "AZIMUTH,ELEVATION", allow_hyphen_values = true, value_parser = angles)]
     pub camera: Option<(f64, f64)>,
     /// Move the ranks' parts apart: 1 doubles their distances [default: 0.3 for volumes, else 0]
-    #[arg(long, value_name = "SHARE", value_parser = share)]
+    #[arg(long, value_name = "FACTOR", value_parser = factor)]
     pub explode: Option<f64>,
     /// The picture's width in pixels
-    #[arg(long, value_name = "N", default_value_t = 1200, value_parser = value_parser!(u32).range(300..=8000))]
+    #[arg(long, value_name = "PIXELS", default_value_t = 1200, value_parser = value_parser!(u32).range(300..=8000))]
     pub width: u32,
     /// The picture's height in pixels
-    #[arg(long, value_name = "N", default_value_t = 900, value_parser = value_parser!(u32).range(200..=8000))]
+    #[arg(long, value_name = "PIXELS", default_value_t = 900, value_parser = value_parser!(u32).range(200..=8000))]
     pub height: u32,
 }
 
@@ -75,10 +75,10 @@ fn angles(text: &str) -> Result<(f64, f64), &'static str> {
     pair.ok_or("expected two angles like 30,25, the second from -90 to 90")
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
+fn factor(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
-        .filter(|share| (0.0..=10.0).contains(share))
+        .filter(|factor| (0.0..=10.0).contains(factor))
         .ok_or("expected a number from 0 to 10")
 }
 

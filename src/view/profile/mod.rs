@@ -4,7 +4,6 @@ mod page;
 mod payload;
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use foldhash::HashMap;
 
@@ -165,23 +164,6 @@ fn parts(shown: &Profile, selected: &[Member], whole: &Profile, by_host: bool) -
 }
 
 impl ProfileFormat {
-    /// The format that a file's name suggests. A name of a format that is not written is refused.
-    pub fn of(path: &Path) -> Result<Self> {
-        const OTHERS: &str = "svg pdf eps ps jpg jpeg gif webp tif tiff bmp vtk vtp pvtu obj stl \
-            ply cubex slog2 clog2 otf2 tsv xls xlsx xml yaml yml jsonl ndjson parquet \
-            gz bz2 xz zst lz4 zip tar tgz";
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if OTHERS.split(' ').any(|other| other == extension) {
-            let known = "end it with .txt, .csv, .json, .png, .vtu or .html";
-            return Err(Error::Usage(format!(
-                "-o {}: there is no such format: {known}",
-                path.display()
-            )));
-        }
-        let extension = if extension == "htm" { "html" } else { &extension };
-        Ok(clap::ValueEnum::from_str(extension, true).unwrap_or_default())
-    }
-
     pub fn is_table(self) -> bool {
         matches!(self, Self::Text | Self::Csv | Self::Json)
     }
