@@ -167,7 +167,10 @@ pub fn parse(name: &str, text: &str, folder: &Path) -> Result<(Vec<Listed>, Repo
         if known == Some("ProblemId") {
             let id = parser.number(value)?;
             if !ids.insert(id) {
-                return Err(parser.error(value, &format!("a second problem has the id {id}")));
+                return Err(parser.error(
+                    value,
+                    &format!("a second problem has the id {id}: give each its own"),
+                ));
             }
             all.push((Listed { id, name: format!("Problem {id}"), ..Listed::default() }, [""; 2]));
             continue;
@@ -197,7 +200,9 @@ pub fn parse(name: &str, text: &str, folder: &Path) -> Result<(Vec<Listed>, Repo
             _ => _ = unknown.insert(key),
         }
         if problem.start.zip(problem.stop).is_some_and(|(start, stop)| stop < start) {
-            return Err(parser.error(value, "the problem stops before it starts"));
+            return Err(
+                parser.error(value, "the problem stops before it starts: swap the two times")
+            );
         }
     }
     let mut report = Report::default();

@@ -28,13 +28,22 @@ pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)>
         return cube::read(source, resources);
     }
     let (name, text) = (source.name(), text_file::decode(&source.bytes(0, usize::MAX)?));
-    let refuse = |what: String| Error::input(name, format!("not a valid saved profile: {what}"));
+    let refuse = |what: String| {
+        Error::input(
+            name,
+            format!(
+                "not a valid saved profile: {what}: save it again with trace-profile -o FILE.json"
+            ),
+        )
+    };
     let Versioned { version } =
         serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;
     if version > VERSION {
         return Err(Error::input(
             name,
-            format!("the profile has version {version}, and this release reads {VERSION}: upgrade"),
+            format!(
+                "the profile has version {version}, and this release reads {VERSION}: upgrade slog2-tools"
+            ),
         ));
     }
     let saved: Saved = serde_json::from_str(&text).map_err(|error| refuse(error.to_string()))?;

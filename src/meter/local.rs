@@ -56,7 +56,9 @@ pub(super) fn start(options: &Options, launch: &Launch, hub: &mut Hub) -> Result
     let prepare = |pid: i32, badge: Option<String>| {
         let (name, at_exec) = (format!("process {pid}"), badge.is_some());
         let sampler = Sampler::new(pid, badge).filter(|sampler| sampler.tree.root().is_some());
-        let mut sampler = sampler.ok_or_else(|| Error::input(&name, "there is no such process"))?;
+        let mut sampler = sampler.ok_or_else(|| {
+            Error::input(&name, "there is no such process: ps shows the ids for --pid")
+        })?;
         for usual in USUAL.iter().filter(|_| options.metrics.is_empty()) {
             let _not_on_every_machine =
                 usual.parse().and_then(|usual| sampler.add(&usual, at_exec));

@@ -85,6 +85,8 @@ fn io_advice(cause: &io::Error) -> &'static str {
         IsADirectory => ": name a file, not a folder",
         PermissionDenied => ": check the permissions of the file and of its folders",
         ReadOnlyFilesystem => ": point -o and --tmpdir at a disk that can be written",
+        AddrInUse => ": choose another port",
+        AddrNotAvailable => ": give an address of this machine",
         UnexpectedEof => ": the file ends early; if it is still being written, wait for that",
         _ if cause.raw_os_error() == Some(libc::EMFILE) => ": raise ulimit -n",
         _ => "",

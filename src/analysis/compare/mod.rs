@@ -84,7 +84,10 @@ impl<'a> Comparison<'a> {
             )
         })?;
         if let Some(empty) = [old, new].into_iter().find(|profile| profile.ranks.is_empty()) {
-            return Err(Error::input(&empty.name, "it has no ranks to compare"));
+            return Err(Error::input(
+                &empty.name,
+                "it has no ranks to compare: select more, or name another run",
+            ));
         }
         let means = [old_metric, metric].map(|of| Spread::of(&of.total[ALL], of.fold).mean);
         let ranks = RankMatch::new(old, new);

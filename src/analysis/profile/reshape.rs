@@ -88,7 +88,10 @@ pub fn hosts(profile: &Profile) -> Result<(Vec<Member>, Vec<Option<usize>>)> {
         let host = rank.host.clone().ok_or_else(|| {
             Error::input(
                 &profile.name,
-                format!("--group-by host: it names no host for rank {}", rank.name),
+                format!(
+                    "--group-by host: it names no host for rank {}, so leave the flag out",
+                    rank.name
+                ),
             )
         })?;
         places.push(Some(hosts.insert_full(host).0));

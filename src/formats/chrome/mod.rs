@@ -188,7 +188,7 @@ impl Importer {
         }
         if !has_events {
             let what = format!(
-                "not a trace: this JSON has no array `traceEvents` in its {} bytes",
+                "not a trace: this JSON has no array `traceEvents` in its {} bytes: if it is rows of a table, name their keys with trace-import --columns",
                 stream.position()
             );
             return Err(Error::input(&self.file, what));
@@ -300,7 +300,9 @@ impl Importer {
         if self.tracks.len() > MOST_TRACKS {
             return Err(Error::input(
                 &self.file,
-                format!("at byte {at} it passes the limit of 200,000 threads and counters"),
+                format!(
+                    "at byte {at} it passes the limit of 200,000 threads and counters: import the processes in several parts"
+                ),
             ));
         }
         let phase = match event.phase.bare() {

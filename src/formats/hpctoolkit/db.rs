@@ -56,8 +56,9 @@ impl Db {
             VERSION => {}
             ..VERSION => return Err(too_old(&name)),
             newer => {
-                let what =
-                    format!("this HPCToolkit database is version {newer}, and only 4 can be read");
+                let what = format!(
+                    "this HPCToolkit database is version {newer}, and only 4 can be read: upgrade slog2-tools, or use an older hpcprof"
+                );
                 return Err(Error::input(&name, what));
             }
         }

@@ -30,7 +30,9 @@ impl FromStr for Blocks {
         };
         match (counts[0] * counts[1]).saturating_mul(counts[2].max(1)) {
             ..=MOST_BLOCKS => Ok(Self(counts)),
-            _ => Err(format!("that is past the limit of {MOST_BLOCKS} blocks")),
+            _ => Err(format!(
+                "that is past the limit of {MOST_BLOCKS} blocks: give one block for each rank"
+            )),
         }
     }
 }

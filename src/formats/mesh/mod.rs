@@ -76,7 +76,7 @@ impl Mesh {
 
     /// Refuses cells that cannot be drawn, so that nothing later has to check them.
     fn check(&self) -> Result<()> {
-        let refuse = |what: String| Err(Error::input(&self.name, what));
+        let refuse = |what: String| Err(Error::input(&self.name, what + EXPORT_AGAIN));
         let last = self.ends.last().map_or(0, |&end| end as usize);
         if self.kinds.len() != self.ends.len()
             || !self.ends.is_sorted()
@@ -91,9 +91,10 @@ impl Mesh {
         }
         for (at, &kind) in self.kinds.iter().enumerate() {
             let Some(shape) = Shape::of(kind) else {
-                return refuse(format!(
+                let what = format!(
                     "cell {at} has VTK type {kind}, which is not read: tetrahedralize the mesh, or extract its surface"
-                ));
+                );
+                return Err(Error::input(&self.name, what));
             };
             if self.cell(at).len() < shape.least_corners() {
                 return refuse(format!("cell {at} has too few points for its type"));
@@ -108,6 +109,9 @@ impl Mesh {
         Ok(())
     }
 }
+
+/// What to do about a mesh that contradicts itself.
+const EXPORT_AGAIN: &str = ": export the mesh again";
 
 /// A number of a file as an index. One that is none is out of any range.
 fn index(number: f64) -> u32 {
@@ -130,7 +134,10 @@ fn read_file(path: &Path, wanted: Wanted<'_>, may_list: bool) -> Result<Vec<Piec
         _ if start.starts_with('<') => match vtu::read(&name, &bytes, wanted)? {
             vtu::Content::Pieces(pieces) => pieces,
             vtu::Content::Files(_) if !may_list => {
-                return Err(Error::input(&name, "a piece of a .pvtu is itself a .pvtu"));
+                return Err(Error::input(
+                    &name,
+                    "a piece of a .pvtu is itself a .pvtu: name the inner one",
+                ));
             }
             vtu::Content::Files(files) => {
                 let read = |file: &String| read_file(&path.with_file_name(file), wanted, false);
@@ -165,7 +172,9 @@ fn read_file(path: &Path, wanted: Wanted<'_>, may_list: bool) -> Result<Vec<Piec
         {
             return Err(Error::input(
                 &name,
-                format!("the array `{array}` does not have one value for each of {cells} cells"),
+                format!(
+                    "the array `{array}` does not have one value for each of {cells} cells{EXPORT_AGAIN}"
+                ),
             ));
         }
     }
@@ -208,7 +217,10 @@ pub fn read(options: &MeshOptions) -> Result<(Mesh, Report)> {
         whole.points.extend(mesh.points);
     }
     if whole.kinds.is_empty() {
-        return Err(Error::input(&whole.name, "it has no faces and no volume cells"));
+        return Err(Error::input(
+            &whole.name,
+            "it has no faces and no volume cells: export a surface or a volume, not only points and lines",
+        ));
     }
     let mut report = Report::default();
     report.tally("thin-cells", thin, "cell", "left out, being points or lines");

@@ -113,11 +113,11 @@ fn from_array(piece: &Piece, field: &str) -> Result<Vec<i32>> {
     let values =
         piece.arrays.iter().find(|(name, _)| name == field).and_then(|(_, values)| values.as_ref());
     let values = values.ok_or_else(|| {
-        refuse(format!("it lacks the cell array `{field}` that other pieces have"))
+        refuse(format!("it lacks the cell array `{field}` that other pieces have: give pieces of one mesh, or use --rank-map"))
     })?;
     let rank = |(cell, &value)| {
         whole(value)
-            .ok_or_else(|| refuse(format!("`{field}` of cell {cell} is {value}, which is no rank")))
+            .ok_or_else(|| refuse(format!("`{field}` of cell {cell} is {value}, which is no rank: name an array of whole numbers with --rank-field")))
     };
     values.iter().enumerate().map(rank).collect()
 }
@@ -183,19 +183,22 @@ fn from_table(path: &Path, cells: usize) -> Result<Vec<i32>> {
         let place =
             usize::try_from(i64::from(element) - base).ok().and_then(|at| ranks.get_mut(at));
         let place = place.ok_or_else(|| {
-            refuse(line, format!("the mesh has {cells} elements, and none is number {element}"))
+            refuse(line, format!("the mesh has {cells} elements, and none is number {element}: give the map of this mesh"))
         })?;
         if place.replace(rank).is_some_and(|other| other != rank) {
             return Err(refuse(
                 line,
-                format!("element {element} has another rank on an earlier line"),
+                format!("element {element} has another rank on an earlier line: keep one of them"),
             ));
         }
     }
     let missing = |at: usize| {
         Error::input(
             &name,
-            format!("it has no rank for element {} of the mesh's {cells}", at as i64 + base),
+            format!(
+                "it has no rank for element {} of the mesh's {cells}: give one for each element",
+                at as i64 + base
+            ),
         )
     };
     ranks.into_iter().enumerate().map(|(at, rank)| rank.ok_or_else(|| missing(at))).collect()

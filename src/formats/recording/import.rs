@@ -72,7 +72,9 @@ fn origin(name: &str, line: &[u8]) -> Result<i64> {
     match serde_json::from_slice::<Header>(line) {
         Ok(header) if header.version == VERSION => Ok(header.origin_ns),
         Ok(Header { version, .. }) => {
-            let what = format!("a recording of version {version}: this release reads {VERSION}");
+            let what = format!(
+                "the recording has version {version}, and this release reads {VERSION}: upgrade slog2-tools"
+            );
             Err(Error::input(name, what))
         }
         Err(_) => Err(Error::damaged(name, 0, "the recording's header is not whole")),
@@ -169,7 +171,10 @@ impl Trace {
         }
         self.ranks.insert(entry.rank, rank);
         match self.counters.len() > MOST_CATEGORIES {
-            true => Err(Error::input(file, format!("it has over {MOST_CATEGORIES} metrics"))),
+            true => Err(Error::input(
+                file,
+                format!("it has over {MOST_CATEGORIES} metrics: record fewer"),
+            )),
             false => Ok(()),
         }
     }

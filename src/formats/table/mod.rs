@@ -288,7 +288,11 @@ impl Table {
             .map_err(|why| self.bad(row, role, why))?;
         let size = moment.seconds.abs();
         if size.is_nan() || size > MAX_TIME / 4.0 {
-            return Err(self.bad(row, role, "it is past the limit for a time"));
+            return Err(self.bad(
+                row,
+                role,
+                "it is past the limit for a time: check the column and --time-unit",
+            ));
         }
         if role != Role::Duration && (moment.form != Form::Number || size < FAR_FROM_ZERO) {
             self.forms[moment.form as usize].set(true);
@@ -473,7 +477,7 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
                 builder.event(category, ends[0], &categories.info)?
             }
             Topology::Event => {
-                return Err(table.bad(row, Role::End, "an event ends when and where it starts"));
+                return Err(table.bad(row, Role::End, "an event ends when and where it starts: leave its end empty, or make it a state"));
             }
             _ => builder.primitive(topology, category, &categories.info, ends)?,
         };

@@ -241,7 +241,11 @@ impl Layout {
             {
                 0 => return Ok(()),
                 LONGEST_ROW => {
-                    return Err(at_row(source, at, "the row is past the limit of 4 MiB"));
+                    return Err(at_row(
+                        source,
+                        at,
+                        "the row is past the limit of 4 MiB: put each object on a line of its own",
+                    ));
                 }
                 _ => {}
             }

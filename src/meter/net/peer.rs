@@ -26,13 +26,13 @@ pub async fn serve(stream: TcpStream, shared: Arc<Shared>) {
     let mut wire = Wire { stream, buffer: Vec::new(), used: 0 };
     let refusal = match timeout(GREETING, wire.read()).await {
         Ok(Ok(Up::Hello { token, .. })) if !token::matches(&token, &shared.token) => {
-            "the token is wrong"
+            "the token is wrong: give both ends the same TRACE_METER_TOKEN"
         }
         Ok(Ok(Up::Hello { protocol: PROTOCOL, id, rank, .. })) => {
             let _the_summary_counts_lost_ranks = converse(wire, &shared, id, rank).await;
             return;
         }
-        _ => "it is of another release",
+        _ => "it is of another release: run the same trace-meter at both ends",
     };
     lock(&shared.roll).refused += 1;
     let _nobody_may_listen = wire.write(&Down::Refused(refusal.to_owned())).await;

@@ -44,7 +44,7 @@ pub fn publish(token: &str, port: u16) -> io::Result<Option<TempPath>> {
 pub fn find(port: u16) -> io::Result<String> {
     let none = |_| {
         let what = format!(
-            "no collector of yours has left a token for port {port}, and {VARIABLE} is not set"
+            "no collector of yours has left a token for port {port}, and {VARIABLE} is not set: start the collector first, or set that at both ends"
         );
         io::Error::other(what)
     };

@@ -83,8 +83,9 @@ impl Sampler {
             MOST_METRICS.. => Err(format!("at most {MOST_METRICS} metrics are sampled at once")),
             _ => Gauge::open(metric, self.pid, &threads, at_exec),
         };
-        self.gauges
-            .push(gauge.map_err(|why| format!("{} cannot be measured: {why}", metric.name))?);
+        self.gauges.push(gauge.map_err(|why| {
+            format!("{} cannot be measured: {why} (--list shows what can be)", metric.name)
+        })?);
         self.metrics.push(metric.clone());
         Ok(())
     }

@@ -77,7 +77,7 @@ pub fn group(
     let majors: Vec<_> = named.iter().copied().filter(is_plain_state).collect();
     if majors.is_empty() && !named.is_empty() {
         let what = format!(
-            "--major takes categories of plain states, unlike {}",
+            "--major takes categories of plain states, unlike {}: slog2-print --summary shows which are states",
             a_few(named.iter().map(|c| &c.name))
         );
         return Err(Error::input(reader.name(), what));

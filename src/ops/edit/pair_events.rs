@@ -96,7 +96,7 @@ pub fn pair(
                 };
                 if event.topology != Topology::Event || roles.insert(event.index, role).is_some() {
                     let what = format!(
-                        "--pair-events takes categories of events, each once, unlike {}",
+                        "--pair-events takes categories of events, each once, unlike {}: slog2-print --summary shows which are events",
                         event.name
                     );
                     return Err(Error::input(reader.name(), what));

@@ -152,7 +152,7 @@ fn occasions(
         },
     )?;
     if means.is_empty() && !wanted.is_empty() {
-        finder.missing(format!("--align: the trace has no drawable of {name}"))?;
+        finder.missing(format!("--align: the trace has no drawable of {name}: use another state, --align start or --offset"))?;
     }
     *report = std::mem::take(report).and(finder.report);
     Ok(means.into_iter().map(|(mean, _)| mean).collect())

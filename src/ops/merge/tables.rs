@@ -25,7 +25,7 @@ pub struct Label {
 pub fn labels(readers: &[Reader], given: &[String]) -> Result<Vec<Label>> {
     if given.len() > readers.len() {
         return Err(Error::Usage(format!(
-            "--label: {} labels for {} inputs",
+            "--label: {} labels for {} inputs: give at most one for each",
             given.len(),
             readers.len()
         )));
@@ -34,7 +34,9 @@ pub fn labels(readers: &[Reader], given: &[String]) -> Result<Vec<Label>> {
     if let Some(twice) =
         given.iter().find(|label| !label.is_empty() && !taken.insert(label.to_string()))
     {
-        return Err(Error::Usage(format!("--label: two inputs are labelled `{twice}`")));
+        return Err(Error::Usage(format!(
+            "--label: two inputs are labelled `{twice}`: give each its own label"
+        )));
     }
     let label = |(number, reader): (usize, &Reader)| match given
         .get(number)

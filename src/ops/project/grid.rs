@@ -31,7 +31,9 @@ impl Grid {
             true if from.abs().max(to.abs()) > MAX_TIME => "is past the limit of ±1e30 s",
             true => return Ok(Self { from, to, width: check_side("--width", width)? }),
         };
-        Err(Error::Usage(format!("the window from {from:?} s to {to:?} s {fault}")))
+        Err(Error::Usage(format!(
+            "the window from {from:?} s to {to:?} s {fault}: choose another with --time"
+        )))
     }
 
     /// The seconds of one pixel.

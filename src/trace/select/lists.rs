@@ -39,7 +39,7 @@ impl FromStr for TimeRange {
             (Moment::Seconds(a), Moment::Seconds(b)) | (Moment::Share(a), Moment::Share(b))
                 if a > b =>
             {
-                Err("the window ends before it starts".to_owned())
+                Err("the window ends before it starts: put the earlier time first".to_owned())
             }
             (from, to) => Ok(Self(from, to)),
         }
@@ -84,7 +84,9 @@ impl FromStr for NumberList {
                 }
             };
             if range.is_empty() {
-                return Err(format!("the range `{item}` ends before it starts"));
+                return Err(format!(
+                    "the range `{item}` ends before it starts: put the lower number first"
+                ));
             }
             items.push((source.clone(), range));
         }

@@ -70,11 +70,15 @@ impl Desk {
         if let Some(at) = traces.iter().position(is_it) {
             return Ok((at, traces.swap_remove(at)));
         }
-        let path =
-            problem.file.as_deref().ok_or_else(|| Error::Usage("it names no trace".to_owned()))?;
+        let path = problem.file.as_deref().ok_or_else(|| {
+            Error::Usage("it names no trace: give trace-serve the trace too".to_owned())
+        })?;
         // A list must not make the server wait on a pipe or a device.
         if path.exists() && !path.is_file() && !path.is_dir() {
-            return Err(Error::input(&path.display().to_string(), "it is no file or folder"));
+            return Err(Error::input(
+                &path.display().to_string(),
+                "it is no file or folder: save the trace in a file, and name that in the list",
+            ));
         }
         let reader = open(path, &self.resources)?;
         reader.timelines(None)?;
