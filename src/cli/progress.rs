@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::trace::progress::Stage;
 use crate::trace::resources::Resources;
+use crate::trace::system::lock;
 
 /// Work that is over sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -73,7 +74,7 @@ impl Bar {
 
     /// Takes the bar off the screen for good.
     pub fn hide(&self) {
-        if let Some((stop, thread)) = self.painter.lock().ok().and_then(|mut slot| slot.take()) {
+        if let Some((stop, thread)) = lock(&self.painter).take() {
             drop(stop);
             let _only_drew = thread.join();
         }

@@ -10,11 +10,12 @@ use super::metrics::{Metric, USUAL};
 use super::pause::Pause;
 use super::program::{Launch, Program};
 use super::source::{Reading, Sampler};
-use super::system::{host_name, signal};
+use super::system::signal;
 use super::{Command, Options, Order, Subject};
 use crate::formats::recording::{Entry, Process, Sample, Status, What};
 use crate::trace::color::parse_color;
 use crate::trace::error::{Error, Result};
+use crate::trace::system::host_name;
 
 const USUAL_INTERVAL: f64 = 0.1;
 /// The seconds between the SIGTERM and the SIGKILL of `--on-alarm kill`.

@@ -26,12 +26,13 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use crate::formats::recording::Entry;
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::resources::Resources;
+use crate::trace::system::lock;
 pub use alarm::{Action, Condition, OnAlarm};
 pub(crate) use board::Board;
 use hub::Hub;
@@ -115,10 +116,6 @@ pub struct Outcome {
 pub struct Remote {
     board: Arc<Mutex<Board>>,
     post: Post,
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Remote {

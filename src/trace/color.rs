@@ -12,7 +12,7 @@ const MPE_SHADES: [(&str, u32); 4] = [
     ("lightseegreen1", 0xcbeccb),
 ];
 
-const OPAQUE: u32 = 0xff00_0000;
+pub const OPAQUE: u32 = 0xff00_0000;
 
 static NAMED: LazyLock<HashMap<String, u32>> = LazyLock::new(|| {
     let x11 = color_maps::x::X_MAP.iter();

@@ -24,6 +24,7 @@ pub mod sorter;
 pub mod source;
 pub mod split;
 pub mod spool;
+pub mod system;
 pub mod text;
 pub mod text_file;
 pub mod timelines;

@@ -3,8 +3,8 @@
 use clap::ValueEnum;
 
 use super::category::{Category, Topology};
+use super::color::OPAQUE;
 
-const OPAQUE: u32 = 0xff00_0000;
 pub const WHITE: u32 = 0xffff_ffff;
 pub const BLACK: u32 = OPAQUE;
 

@@ -1,33 +1,31 @@
 //! Chrome's trace event JSON. Times stay whole nanoseconds until the earliest one is known.
 
+mod counts;
 mod event;
 mod pairs;
+mod phases;
 mod stream;
 pub mod tables;
 mod tracks;
 
-use std::collections::BTreeMap;
-
 use indexmap::IndexSet;
 use memchr::memmem;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::import::categories::Categories;
-use super::import::json::{Raw, Scanner, scaled};
+use super::import::json::{Raw, Scanner};
 use super::import::sink::{Outlet, Sink};
 use super::import::{lines, unicode};
 use crate::slog2::writer::Writer;
-use crate::trace::category::Topology;
 use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::{Report, a_few};
+use crate::trace::report::Report;
 use crate::trace::sorter::Sorter;
 use crate::trace::source::Source;
-use event::{Event, is_true};
-use pairs::{Link, role};
+use counts::Counts;
+use event::Event;
 use stream::Stream;
 use tables::Tables;
-use tracks::{Kind, MOST_TRACKS, Tracks};
+use tracks::Tracks;
 
 /// The `cat` of the marks that `trace-export` sets for the ends of an arrow to hold on to.
 pub const ARROW_END: &str = "arrow end";
@@ -50,19 +48,6 @@ pub fn has_events(start: &str) -> bool {
 /// Whether this JSON may be the rows of a table: objects that are in no array, and are no events.
 pub fn may_be_rows(start: &str) -> bool {
     !Scanner::new(start.as_bytes()).take(b'[') && !has_events(start)
-}
-
-#[derive(Default)]
-struct Counts {
-    lone_ends: u64,
-    unfinished: u64,
-    lone_starts: u64,
-    lone_finishes: u64,
-    crowded: u64,
-    timeless: u64,
-    valueless: u64,
-    /// By phase.
-    skipped: BTreeMap<u8, u64>,
 }
 
 /// What a file from `trace-export` says of the trace that it was.
@@ -156,10 +141,6 @@ fn has_events_only(start: &[u8]) -> bool {
     Scanner::new(start).value().is_ok_and(|first| !first.member("ph").is_missing())
 }
 
-fn hash<const N: usize>(kind: u8, parts: [&[u8]; N]) -> u64 {
-    parts.iter().fold(kind.into(), |seed, part| xxh3_64_with_seed(part, seed))
-}
-
 impl Importer {
     /// Reads the object form. Returns whether it is closed.
     fn object(&mut self, stream: &mut Stream<'_>, links: &mut Sorter) -> Result<bool> {
@@ -225,246 +206,6 @@ impl Importer {
                     stream.scan(|scanner| Ok(self.add(&Event::scan(scanner)?, at, links)))??;
                 }
             }
-        }
-    }
-
-    /// A time in microseconds, as nanoseconds.
-    #[inline]
-    fn time(&self, key: &str, value: Raw<'_>, at: u64) -> Result<Option<i64>> {
-        match scaled(value.bare(), 3) {
-            None if !value.is_missing() => Err(self.bad_time(key, value, at)),
-            time => Ok(time),
-        }
-    }
-
-    #[cold]
-    fn bad_time(&self, key: &str, value: Raw<'_>, at: u64) -> Error {
-        let shown = value.bare()[..value.bare().len().min(40)].escape_ascii();
-        let what = format!(
-            "the event at byte {at} has {key} `{shown}`: expected microseconds within ±9e15"
-        );
-        Error::input(&self.file, what)
-    }
-
-    fn slot(&mut self, event: &Event<'_>, line: Raw<'_>) -> u32 {
-        let Some(exported) = &mut self.exported else {
-            return self.tracks.thread(event);
-        };
-        // An event that somebody added has no line. Its thread gets one that no export uses.
-        let line = line.parse().unwrap_or_else(|| i32::MIN + self.tracks.thread(event) as i32);
-        exported.lines.insert_full(line).0 as u32
-    }
-
-    /// The category for these values, which are left in `self.categories.info`. Of two values with
-    /// one key, that of the second object is kept.
-    #[inline]
-    fn category(
-        &mut self,
-        name: &[u8],
-        topology: Topology,
-        cat: Raw<'_>,
-        [args, more]: [Raw<'_>; 2],
-    ) -> Result<i32> {
-        let fields = &mut self.categories.fields;
-        fields.clear();
-        let has_cat = self.exported.is_none() && !cat.is_missing() && !cat.bare().is_empty();
-        let mut add = |key: Raw<'_>, value: Raw<'_>| match &key.text()[..] {
-            b"cat" if has_cat => fields.json(b"args.cat", value),
-            key => fields.json(key, value),
-        };
-        if more.0.len() > 2 {
-            let mut later = foldhash::HashSet::default();
-            more.members(|key, _| _ = later.insert(key.0));
-            args.members(|key, value| {
-                if !later.contains(key.0) {
-                    add(key, value);
-                }
-            });
-            more.members(add);
-        } else {
-            args.members(add);
-        }
-        if has_cat {
-            fields.text(b"cat", &cat.text());
-        }
-        self.categories.with_fields(name, topology)
-    }
-
-    fn skip(&mut self, phase: u8) -> Result<()> {
-        *self.counts.skipped.entry(phase).or_default() += 1;
-        Ok(())
-    }
-
-    /// Takes the event at byte `at`.
-    fn add(&mut self, event: &Event<'_>, at: u64, links: &mut Sorter) -> Result<()> {
-        if self.tracks.len() > MOST_TRACKS {
-            return Err(Error::input(
-                &self.file,
-                format!(
-                    "at byte {at} it passes the limit of 200,000 threads and counters: import the processes in several parts"
-                ),
-            ));
-        }
-        let phase = match event.phase.bare() {
-            b"M" => {
-                self.tracks.describe(event);
-                return Ok(());
-            }
-            &[phase] if b"XBEiIRCbenSFTpstf".contains(&phase) => phase,
-            other => return self.skip(*other.first().unwrap_or(&b'?')),
-        };
-        let Some(time) = self.time("ts", event.ts, at)? else {
-            self.counts.timeless += 1;
-            return Ok(());
-        };
-        let is_exported = self.exported.is_some();
-        if is_exported && event.cat.bare() == ARROW_END.as_bytes() {
-            return Ok(());
-        }
-        (self.first, self.last, self.opened) =
-            (self.first.min(time), self.last.max(time), self.opened + 1);
-        let (name, slot) = (event.name.text(), self.slot(event, event.line));
-        let mut link = Link {
-            chain: 0,
-            time,
-            opened: self.opened,
-            role: phase,
-            reversed: is_exported && is_true(event.reversed),
-            slot,
-            name: &name,
-            cat: event.cat,
-            args: event.args,
-        };
-        match phase {
-            b'X' => self.complete(event, link, at, links)?,
-            b'C' if is_exported => self.complete(event, link, at, links)?,
-            b'C' => return self.samples(event, link, links),
-            b'i' | b'I' | b'R' => {
-                let category =
-                    self.category(&name, Topology::Event, event.cat, [event.args, Raw::default()])?;
-                self.sink.push(
-                    Topology::Event,
-                    category,
-                    [(time, slot); 2],
-                    self.opened,
-                    &self.categories.info,
-                )?;
-            }
-            b'B' | b'E' => Link { chain: slot.into(), ..link }.push_to(links)?,
-            b's' | b't' | b'f' => {
-                let [id, pid] = event.identity(true);
-                // Flows that are numbered in order stay in order, which spares the sort and the cache.
-                let (number, id) = Raw(id).parse::<u32>().map_or((0, id), |number| (number, &[]));
-                let chain = hash(b's', [id, pid, event.cat.bare(), &name]) ^ u64::from(number);
-                return Link { chain, ..link }.push_to(links);
-            }
-            _ => {
-                // The old kind of asynchronous event does not nest, and its name is part of its id.
-                let [id, pid] = event.identity(false);
-                let own = if b"SFTp".contains(&phase) { &name[..] } else { b"" };
-                link.chain = hash(b'b', [id, pid, event.cat.bare(), event.scope.bare(), own]);
-                link.role = match phase {
-                    b'b' | b'S' => role::ASYNC_BEGIN,
-                    b'e' | b'F' => role::ASYNC_END,
-                    _ => role::ASYNC_INSTANT,
-                };
-                // The slots of an export are its lines, and have no process to add a row to.
-                return if is_exported { self.skip(phase) } else { link.push_to(links) };
-            }
-        }
-        link.role = match (is_true(event.flow_in), is_true(event.flow_out)) {
-            (false, false) => return Ok(()),
-            (false, true) => role::FLOW_OUT,
-            (true, true) => role::FLOW_STEP,
-            (true, false) => role::FLOW_FINISH,
-        };
-        let chain = hash(b'o', [event.bind_id.bare()]);
-        Link { chain, name: b"flow", args: Raw::default(), ..link }.push_to(links)
-    }
-
-    #[inline]
-    fn complete(
-        &mut self,
-        event: &Event<'_>,
-        link: Link<'_>,
-        at: u64,
-        links: &mut Sorter,
-    ) -> Result<()> {
-        let Some(duration) = self.time("dur", event.dur, at)?.filter(|&duration| duration >= 0)
-        else {
-            // It had not ended when the trace was written: a begin in a chain of its own.
-            return Link {
-                chain: hash(b'X', [&link.opened.to_le_bytes()]),
-                role: role::BEGIN,
-                ..link
-            }
-            .push_to(links);
-        };
-        let end =
-            link.time.checked_add(duration).ok_or_else(|| self.bad_time("dur", event.dur, at))?;
-        self.last = self.last.max(end);
-        let stays = event.end_line.is_missing();
-        let mut ends = [
-            (link.time, link.slot),
-            (end, if stays { link.slot } else { self.slot(event, event.end_line) }),
-        ];
-        if link.reversed {
-            ends.reverse();
-        }
-        let category =
-            self.category(link.name, Topology::State, link.cat, [link.args, Raw::default()])?;
-        self.sink.push(Topology::State, category, ends, link.opened, &self.categories.info)
-    }
-
-    /// Each number in a counter event is a sample of a counter of its own.
-    fn samples(&mut self, event: &Event<'_>, link: Link<'_>, links: &mut Sorter) -> Result<()> {
-        let (mut values, pid) = (Vec::new(), event.pid.text());
-        event.args.members(|key, value| values.push((key, value.parse::<f64>())));
-        for &(key, value) in values.iter().take(MOST_TRACKS) {
-            let Some(value) = value else {
-                self.counts.valueless += 1;
-                continue;
-            };
-            let name = match &key.text()[..] {
-                key if key == b"value" || key == link.name => link.name.to_vec(),
-                key => [link.name, b" ", key].concat(),
-            };
-            let track = [&name[..], b" ", event.id.bare()].concat();
-            let slot = self.tracks.slot(&pid, Kind::Counter, &track);
-            let args = Raw(&value.to_be_bytes());
-            Link { chain: slot.into(), role: role::SAMPLE, slot, name: &name, args, ..link }
-                .push_to(links)?;
-        }
-        Ok(())
-    }
-}
-
-impl Counts {
-    fn report(&self, report: &mut Report) {
-        let phases = a_few(
-            self.skipped.iter().map(|(phase, count)| format!("{} ({count})", phase.escape_ascii())),
-        );
-        for (kind, count, noun, rest) in [
-            (
-                "skipped-records",
-                self.skipped.values().sum(),
-                "event",
-                &format!("of phases that are not used skipped: {phases}")[..],
-            ),
-            ("timeless-events", self.timeless, "event", "without `ts` dropped"),
-            ("valueless-samples", self.valueless, "counter value", "dropped: no number"),
-            ("unmatched-ends", self.lone_ends, "end event", "without a begin dropped"),
-            ("unmatched-starts", self.unfinished, "state", "without an end: ended with the trace"),
-            ("unmatched-sends", self.lone_starts, "flow start", "without a finish dropped"),
-            ("unmatched-receives", self.lone_finishes, "flow end", "without a start dropped"),
-            (
-                "crowded-rows",
-                self.crowded,
-                "asynchronous operation",
-                "put on a row in use: a process has at most 256",
-            ),
-        ] {
-            report.tally(kind, count, noun, rest);
         }
     }
 }

@@ -7,13 +7,13 @@ use super::severities;
 use crate::analysis::profile::tables::Shown;
 use crate::analysis::profile::variation::Spread;
 use crate::analysis::table::show_amount;
+use crate::trace::palette::WHITE;
 use crate::trace::profile::Fold;
 use crate::trace::report::counted;
 use crate::view::canvas::{Area, Canvas, Raster, text_width};
 
 const INK: u32 = 0xff1c_2128;
 const FAINT: u32 = 0xff5c_6570;
-const WHITE: u32 = 0xffff_ffff;
 /// The colour of a part that has no value.
 const GREY: [u8; 3] = [190; 3];
 /// The most parts that get their rank written on them.

@@ -18,9 +18,10 @@ use crate::slog2::reader::Reader;
 use crate::trace::error::{Error, Result};
 use crate::trace::resources::Resources;
 use crate::trace::select::Selection;
+use crate::trace::system::lock;
 use crate::trace::text::for_terminal;
 use crate::view::serve::reply::{self, Refusal, blocking};
-use crate::view::serve::{Later, Panel, embed, lock};
+use crate::view::serve::{Later, Panel, embed};
 
 /// Of each kind, how many examples are offered for labelling beside the problems.
 const MOST_EXAMPLES: usize = 8;

@@ -15,7 +15,7 @@ mod traces;
 mod view;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::routing::get;
@@ -24,6 +24,7 @@ use super::Indexer;
 use crate::slog2::reader::Reader;
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::resources::Resources;
+use crate::trace::system::{host_name, lock};
 use guard::Guard;
 pub(crate) use page::embed;
 use traces::Traces;
@@ -60,10 +61,6 @@ pub struct Server {
 
 /// Traces that are opened while the server runs. They are numbered after those of its [`Site`].
 pub type Later = Arc<Mutex<Vec<Reader>>>;
-
-pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct PortFlag {
@@ -146,11 +143,4 @@ impl Server {
         runtime.shutdown_background();
         result
     }
-}
-
-fn host_name() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the length given is less than the buffer's, so a NUL ends it.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    crate::trace::text::Text::from_c_field(&name).to_string()
 }
