@@ -21,7 +21,13 @@
 //! # assert_eq!(calls, 12);
 //! # Ok::<(), slog2_tools::Error>(())
 //! ```
+//!
+//! What is documented here keeps working across releases, but the wording of errors and notes may
+//! change. Options may gain fields, so start from their `default()` and set what you need.
 
+#![warn(missing_docs)]
+
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
@@ -57,15 +63,15 @@ pub use trace::text::Text;
 /// What only this package's programs need. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-
     pub use crate::formats::convert_table;
     pub use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
-
     pub use crate::formats::table::{DateOrder, Decimal, TableOptions, Unit};
     pub use crate::ops::export::{ExportFormat, ExportOptions, export};
     pub use crate::slog2::check::check;
+    pub use crate::trace::choice::{Choices, one_of};
     pub use crate::trace::color::parse_color;
     pub use crate::trace::error::InFile;
+    pub use crate::trace::palette::PALETTES;
     pub use crate::trace::units::parse_time;
 
     pub mod diagnose {

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use slog2_tools::cli::{self, Common, MissingFlag, Session, WriteFlags};
+use slog2_tools::unstable::{Choices, one_of};
 use slog2_tools::{Pairing, Unfinished, convert};
 
 const EXAMPLES: &str = "\
@@ -14,6 +15,24 @@ Examples:
   clog2-to-slog2 killed/ -o crash.slog2
   head -c 100000 halo.clog2 | clog2-to-slog2 --salvage -o rest.slog2";
 
+const PAIRINGS: Choices<Pairing> = &[
+    (
+        Pairing::Auto,
+        &["auto"],
+        "The innermost whose info values equal the end event's, else the innermost",
+    ),
+    (Pairing::Lifo, &["lifo"], "The innermost"),
+    (Pairing::Fifo, &["fifo"], "The oldest, as MPE does"),
+];
+const UNFINISHED: Choices<Unfinished> = &[
+    (
+        Unfinished::Keep,
+        &["keep"],
+        "Close them at their rank's last time, with the info unfinished=1",
+    ),
+    (Unfinished::Drop, &["drop"], "Count them and leave them out"),
+];
+
 /// Convert an MPE log to SLOG2, and report whatever does not pair up
 #[derive(Parser)]
 #[command(name = "clog2-to-slog2", version, after_help = EXAMPLES)]
@@ -22,13 +41,13 @@ struct Args {
     #[arg(default_value = "-")]
     inputs: Vec<PathBuf>,
     /// Which open state an end event closes
-    #[arg(long, value_name = "RULE", value_enum, default_value_t)]
+    #[arg(long, value_name = "RULE", value_parser = one_of(PAIRINGS), default_value = "auto")]
     pairing: Pairing,
     /// Compare only these info values when pairing
     #[arg(long, value_name = "KEY,...", value_delimiter = ',')]
     pair_by: Vec<String>,
     /// States that never end [default: keep for a crashed run or a salvaged log, else drop]
-    #[arg(long, value_enum)]
+    #[arg(long, value_name = "ACTION", value_parser = one_of(UNFINISHED))]
     unfinished: Option<Unfinished>,
     #[command(flatten)]
     missing: MissingFlag,

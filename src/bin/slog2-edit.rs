@@ -5,7 +5,7 @@ use clap::{Parser, value_parser};
 use slog2_tools::Palette;
 use slog2_tools::cli::{self, Common, MapFlag, MissingFlag, Session, WriteFlags};
 use slog2_tools::ops::{EditOptions, edit};
-use slog2_tools::unstable::{parse_color, parse_time};
+use slog2_tools::unstable::{PALETTES, one_of, parse_color, parse_time};
 
 const EXAMPLES: &str = "Examples:
   slog2-edit pvfs2-server.clog2 --rename Trove=Disk --color Disk=SteelBlue -o named.slog2
@@ -64,7 +64,7 @@ struct Args {
     #[arg(long, value_name = "OLD=NEW", value_parser = parse_pair, help_heading = "Categories")]
     rename: Vec<(String, String)>,
     /// The colours of states and events
-    #[arg(long, value_enum, help_heading = "Categories")]
+    #[arg(long, value_parser = one_of(PALETTES), help_heading = "Categories")]
     palette: Option<Palette>,
     /// Recolour a category, with an X11 name or #rrggbb
     #[arg(long, value_name = "CATEGORY=COLOR", value_parser = parse_colored, help_heading = "Categories")]

@@ -151,6 +151,11 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
             "--suggest, --thresholds and --views are tables: write them as text, csv or json"
         ));
     }
+    let is_tree = options.listing.is_none() && options.path.is_none() && args.baseline.is_none();
+    let is_arranged = options.depth.is_some() || options.sort.is_some();
+    if is_tree && is_arranged && options.format == ProfileFormat::Json {
+        bail!(usage("as JSON the whole profile is saved: use --format csv with --depth or --sort"));
+    }
     let mesh = session.mesh(args.mesh)?;
     let selection: Selection = args.selection.into();
     let is_selected = selection.ranks.is_some() || selection.lines.is_some();

@@ -7,14 +7,17 @@ mod folder;
 mod hpctoolkit;
 mod import;
 mod input;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod mesh;
 mod numbers;
 mod otf2;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod print;
 pub mod problems;
 pub mod profile;
 mod rank_files;
 pub mod recording;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod table;
 mod xml;
 
@@ -105,7 +108,9 @@ pub fn open_with(path: &Path, resources: &Resources, options: &ConvertOptions) -
 
 /// What a tool that also takes profiles was given.
 pub enum Opened {
+    /// Ready to read.
     Trace(Box<Reader>),
+    /// Not yet parsed.
     Profile(Source),
 }
 

@@ -23,6 +23,7 @@ pub fn is_profile(start: &[u8]) -> bool {
     }
 }
 
+/// A Cube profile, or one that `trace-profile` saved.
 pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)> {
     if cube::is_cube(&source.bytes(0, 512)?) {
         return cube::read(source, resources);

@@ -4,6 +4,7 @@
 mod arrows;
 mod composite;
 mod edit;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub(crate) mod export;
 mod filter;
 mod lanes;

@@ -11,6 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The operating system refused a read or a write.
     #[error("{file}: {}{}", io_cause(cause), io_advice(cause))]
+    #[non_exhaustive]
     Io {
         /// The file, as the user named it.
         file: String,
@@ -19,6 +20,7 @@ pub enum Error {
     },
     /// A file is cut short or corrupt.
     #[error("{file}: {what} at byte {at}: the file is cut short or damaged; {advice}")]
+    #[non_exhaustive]
     Damaged {
         /// The file, as the user named it.
         file: String,
@@ -31,6 +33,7 @@ pub enum Error {
     },
     /// An input cannot serve: it is foreign, lacks what was asked for, or is past a limit.
     #[error("{file}: {what}")]
+    #[non_exhaustive]
     Input {
         /// The file, as the user named it.
         file: String,
@@ -46,12 +49,14 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn io(file: &str, cause: io::Error) -> Self {
+    /// An [`Error::Io`], such as a callback may need to return.
+    pub fn io(file: &str, cause: io::Error) -> Self {
         let file = file.to_owned();
         Self::Io { file, cause }
     }
 
-    pub(crate) fn input(file: &str, what: impl Into<String>) -> Self {
+    /// An [`Error::Input`].
+    pub fn input(file: &str, what: impl Into<String>) -> Self {
         let (file, what) = (file.to_owned(), what.into());
         Self::Input { file, what }
     }

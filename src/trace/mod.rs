@@ -2,9 +2,9 @@
 
 pub mod annotations;
 pub mod batch;
-
 pub mod call_path;
 pub mod category;
+pub mod choice;
 pub mod color;
 pub mod drawable;
 pub mod error;

@@ -1,8 +1,7 @@
 //! The colours of categories.
 
-use clap::ValueEnum;
-
 use super::category::{Category, Topology};
+use super::choice::Choices;
 use super::color::OPAQUE;
 
 pub const WHITE: u32 = 0xffff_ffff;
@@ -23,7 +22,7 @@ const LARGEST: usize = 8;
 const NEAR: f64 = 40.0;
 
 /// A way to colour categories.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Palette {
@@ -31,12 +30,21 @@ pub enum Palette {
     #[default]
     File,
     /// Colours that colour-blind readers can tell apart
-    #[value(alias = "colorblind", alias = "colourblind")]
     Safe,
     /// Greys, for print
-    #[value(alias = "gray", alias = "greys")]
     Grey,
 }
+
+/// The values of `--palette`.
+pub const PALETTES: Choices<Palette> = &[
+    (Palette::File, &["file"], "The trace's own colours"),
+    (
+        Palette::Safe,
+        &["safe", "colorblind", "colourblind"],
+        "Colours that colour-blind readers can tell apart",
+    ),
+    (Palette::Grey, &["grey", "gray", "greys"], "Greys, for print"),
+];
 
 impl Palette {
     /// An opaque ARGB colour for each category. The earlier ones get the more distinct colours.

@@ -14,7 +14,9 @@ use crate::ops::project::index::info_key;
 use crate::ops::project::projection::Projection;
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
+use crate::trace::choice::one_of;
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::palette::PALETTES;
 use crate::trace::report::Report;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -55,7 +57,7 @@ pub struct Look {
     #[arg(long, value_name = "KEY")]
     pub height_by: Option<String>,
     /// The colours of states and events
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of(PALETTES), default_value = "file")]
     pub palette: Palette,
     /// Outline the problems of a list, such as trace-diagnose --format problems writes
     #[arg(long, value_name = "FILE")]

@@ -81,6 +81,7 @@ fn senseless_requests_are_refused() {
     let shell = Shell::new();
     for (status, arguments, words) in [
         (2, "-o view.png", "give --mesh FILE, or --grid"),
+        (2, "--depth 1 -o p.json", "use --format csv"),
         (2, "-o p.svg", "no such format"),
         (2, "-o v.PDF", "no such format"),
         (2, "-o v.vtk", "no such format"),

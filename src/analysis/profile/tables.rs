@@ -240,9 +240,10 @@ impl Shown<'_> {
         ));
         if table.rows.len() < varying.len() {
             let (same, more) = (varying.len() - distinct.len(), distinct.len() - table.rows.len());
-            table.after.push(format!(
-                "Not shown: {same} that repeat another's values, and {more} past --top."
-            ));
+            let parts = [(same, "that repeat another's values"), (more, "past --top")];
+            let some = parts.iter().filter(|(count, _)| *count > 0);
+            let some: Vec<_> = some.map(|(count, why)| format!("{count} {why}")).collect();
+            table.after.push(format!("Not shown: {}.", some.join(", and ")));
         }
         table.facts = vec![
             ("threshold", Cell::ratio(self.threshold)),

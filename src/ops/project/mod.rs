@@ -1,8 +1,11 @@
 //! Sampling a trace on a grid of pixels (docs/pictures.md).
 
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub(crate) mod grid;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub(crate) mod index;
 pub(crate) mod projection;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub(crate) mod rows;
 mod sample;
 

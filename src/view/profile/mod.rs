@@ -14,7 +14,7 @@ use crate::analysis::profile::{find_metric, find_path, reshape};
 use crate::analysis::table::{Table, TableFormat};
 use crate::formats::mesh::Mesh;
 use crate::formats::profile as saved;
-use crate::trace::error::{Error, InFile, Result};
+use crate::trace::error::{InFile, Result};
 use crate::trace::profile::{Fold, Member, Profile};
 pub use crate::view::mesh::look::Look;
 use crate::view::mesh::picture::picture;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use axum::response::Response;
-use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -14,16 +13,15 @@ use super::{Later, Site, lock};
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::hex;
+use crate::trace::palette::{PALETTES, Palette};
 use crate::trace::text::for_terminal;
-use crate::view::Palette;
 
 /// `Session` in web/model.js.
 pub fn session(site: &Site) -> Value {
     let files = site.panels.iter().flat_map(|panel| panel.files).map(|&(name, _)| name);
-    let palettes = Palette::value_variants().iter().filter_map(Palette::to_possible_value);
     json!({
         "traces": site.traces.iter().map(trace).collect::<Value>(),
-        "palettes": palettes.map(|palette| palette.get_name().to_owned()).collect::<Value>(),
+        "palettes": PALETTES.iter().map(|(_, names, _)| names[0]).collect::<Value>(),
         "modules": site.panels.iter().map(|panel| panel.module).collect::<Value>(),
         "styles": files.filter(|name| name.ends_with(".css")).collect::<Value>(),
         "mostPixels": MOST_PIXELS,
@@ -63,8 +61,7 @@ fn trace(reader: &Reader) -> Value {
     let annotations = &metadata.annotations;
     let mut categories: Vec<_> = metadata.categories.iter().collect();
     categories.sort_by(|a, b| b.totals.exclusive_ratio.total_cmp(&a.totals.exclusive_ratio));
-    let palettes: Vec<_> =
-        Palette::value_variants().iter().map(|&p| paint(p, reader, &categories)).collect();
+    let palettes: Vec<_> = PALETTES.iter().map(|&(p, ..)| paint(p, reader, &categories)).collect();
     let (start, end) = reader.root_span().into_inner();
     let describe = |(at, category): (usize, &&Category)| {
         let seconds = f64::from(category.totals.inclusive_ratio) * (end - start);
