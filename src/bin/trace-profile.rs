@@ -153,7 +153,7 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     }
     let is_tree = options.listing.is_none() && options.path.is_none() && args.baseline.is_none();
     let is_arranged = options.depth.is_some() || options.sort.is_some();
-    if is_tree && is_arranged && options.format == ProfileFormat::Json {
+    if is_tree && is_arranged && options.format == ProfileFormat::Json && !args.mesh.is_given() {
         bail!(usage("as JSON the whole profile is saved: use --format csv with --depth or --sort"));
     }
     let mesh = session.mesh(args.mesh)?;
