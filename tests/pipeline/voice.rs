@@ -13,9 +13,8 @@ const OTHER_VALUES: [(&str, &str); 2] = [
 ];
 
 /// The flags whose help may differ between tools, and why.
-const OTHER_HELP: [(&str, &str); 8] = [
+const OTHER_HELP: [(&str, &str); 7] = [
     ("--fail-above", "each tool says what it measures"),
-    ("--format", "each tool has its own formats"),
     ("--height", "a timeline counts data pixels, and a mesh the whole picture"),
     ("--help", "some tools have a longer help than -h"),
     ("--match", "each tool says which two things must match"),
