@@ -38,7 +38,11 @@ enum Delivery {
 impl Output {
     /// Fails now if writing to `path` would fail after the work. It opens no FIFO and no device.
     pub fn probe(path: &Path) -> Result<()> {
-        if path == "-" || (is_in_place(path) && !path.is_dir()) {
+        let name = path.display().to_string();
+        if path.is_dir() || name.ends_with('/') {
+            return Err(Error::Usage(format!("-o {name}: expected a file, not a folder")));
+        }
+        if path == "-" || is_in_place(path) {
             return Ok(());
         }
         Self::text(Some(path)).map(drop)

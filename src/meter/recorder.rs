@@ -24,7 +24,7 @@ impl Recorder {
     pub fn new(output: &Path, origin_ns: i64, resources: &Resources) -> Result<Self> {
         let name = output.display().to_string();
         let old = fs::metadata(output).ok();
-        if output == "-" || old.as_ref().is_some_and(|old| old.is_dir()) || name.ends_with('/') {
+        if output == "-" {
             return Err(Error::Usage(format!("-o {name}: expected a file, such as run.slog2")));
         }
         let (file, path) = if old.is_some_and(|old| !old.is_file()) {

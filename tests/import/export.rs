@@ -49,7 +49,7 @@ fn perfetto_drops_nothing_of_real_logs() {
          slog2-composite --major Job --minor BMI,Trove,Flow --same jid | slog2-lineidmap -o all",
     );
     perfetto_keeps_everything(&shell, "all");
-    assert!(shell.ok("zcat out.json.gz").out.contains(" lane 1"));
+    assert!(shell.ok("trace-export all").out.contains(" lane 1"));
 }
 
 #[test]

@@ -77,7 +77,9 @@ fn without_the_token_or_a_collector_the_program_still_runs() {
          grep -c 'refused: ' log",
     );
     assert_eq!(ran.out, "600\nrefused\nstalled\nalone\n1\n");
-    for words in ["the token is wrong; at least ", "does not answer", "no collector of yours"] {
+    for words in
+        ["the same TRACE_METER_TOKEN; at least ", "does not answer", "no collector of yours"]
+    {
         assert!(ran.err.contains(words), "{}", ran.err);
     }
     assert!(!shell.path("a").exists() && !shell.rows("own").is_empty());

@@ -49,7 +49,7 @@ fn bad_usage_is_refused_before_anything_runs() {
         (2, "--port 1", "--serve"),
         (2, "-o -", "expected a file"),
         (2, "-o .", "expected a file"),
-        (1, "-o no/such/a", "no/such/a.part"),
+        (1, "-o no/such/a", "there is no folder no/such"),
     ] {
         shell.fails(status, &format!("trace-meter {flags} -- touch ran"), words);
     }

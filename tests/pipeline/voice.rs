@@ -120,7 +120,8 @@ fn an_output_that_cannot_be_written_is_refused_before_the_input_is_read() {
     for command in COMMANDS {
         let run = |output| format!("{command} absent -o {output}");
         shell.fails(1, &run("no/x"), "no/x: there is no folder no: make it first");
-        shell.fails(1, &run("."), "name a file, not a folder");
+        shell.fails(2, &run("."), "expected a file, not a folder");
+        shell.fails(2, &run("new/"), "expected a file, not a folder");
         shell.fails(2, &run("x.zst"), "end the name in .gz");
     }
 }
