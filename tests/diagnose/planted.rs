@@ -2,7 +2,7 @@
 
 use crate::common::{Shell, shared};
 use crate::generated::machine::{Fault, Machine};
-use crate::generated::programs::TUNING;
+use crate::generated::tuning::TUNING;
 use crate::generated::{score, simulate};
 use crate::{assert_near, found, verdicts};
 

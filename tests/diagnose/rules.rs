@@ -4,8 +4,8 @@ use std::fs;
 
 use crate::common::Shell;
 use crate::generated::machine::{Fault, Machine};
-use crate::generated::programs::TUNING;
 use crate::generated::simulate;
+use crate::generated::tuning::TUNING;
 use crate::{assert_near, found, verdicts};
 
 #[test]

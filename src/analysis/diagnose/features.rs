@@ -119,15 +119,16 @@ subjects! {
         ratio: Number "self_time / typical",
         score: Number "excess in spreads (from the median to the 90th percentile)",
         calls: Number "executions of its call path on its timeline",
+        number: Number "which of them it is, from 1",
         similar: Number "those of them with at least half its excess, itself included",
-        peers: Share "the share of other timelines that are as slow there at that time",
+        peers: Share "the share of other timelines that are as slow there, at that time or `number`",
         explained: Time "the part of the excess that another problem accounts for",
         waits: Flag "it is a call that waits for others, such as MPI_Recv",
         tracer: Flag "it is the tracer writing its buffer",
         sampled: Flag "the trace is of stack samples, so executions are not exact",
         counter: Text "the counter that is most irregular during it",
         counter_value: Number "that counter's mean, or its increase if it only ever rises",
-        counter_typical: Number "the median of that over its call path",
+        counter_typical: Number "the median of that over its call path, scaled by self_time if it goes with that",
         counter_ratio: Number "counter_value / counter_typical",
         counter_score: Number "their difference in spreads",
     }
@@ -215,7 +216,7 @@ subjects! {
     }
     Ending "rank", is_sum: true {
         missing: Time "from the end of its data to that of the typical rank; the cost is 0",
-        calls: Share "its count of states, relative to the typical rank's",
+        calls: Share "how often it runs its repeated regions, relative to the typical timeline",
         cut: Flag "the trace says that its data is cut short",
         finalized: Flag "it reached MPI_Finalize or the like",
         partial: Flag "the trace is of a run that crashed, or was salvaged",

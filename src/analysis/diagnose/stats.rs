@@ -44,6 +44,10 @@ impl Norm {
         Self { median, spread: quantile(values, 0.9) - median }
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self { median: self.median * factor, spread: self.spread * factor }
+    }
+
     /// How many spreads `value` is above the median. A spread counts as 5% of the median at least.
     pub fn score(self, value: f64) -> f64 {
         ratio(value - self.median, self.spread.max(0.05 * self.median.abs()))

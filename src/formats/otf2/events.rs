@@ -131,6 +131,7 @@ impl<'d> Replay<'d> {
                 self.collective(trace, kind, f).ok_or(MALFORMED)??
             }
             METRIC => self.metric(trace, f)?,
+            BUFFER_FLUSH => self.flush(trace, f.full().ok_or(MALFORMED)?)?,
             _ => trace.skipped[usize::from(kind)] += 1,
         }
         Ok(())
@@ -193,6 +194,15 @@ impl<'d> Replay<'d> {
             self.infos.drain(info);
         }
         Ok(())
+    }
+
+    /// The tracer wrote its buffer, from now until `stop` on the location's own clock.
+    #[cold]
+    fn flush(&mut self, trace: &mut Trace<'d>, stop: u64) -> Result<()> {
+        let stop = self.local.correct(stop).wrapping_sub(trace.clock.start) as i64;
+        let category = trace.categories.named(b"OTF2 buffer flush", Topology::State)?;
+        self.opened += 1;
+        trace.sink.state(category, (self.time, self.slot), stop.max(self.time), self.opened, &[])
     }
 
     /// Gives a send or a receive its place in the order of posting.

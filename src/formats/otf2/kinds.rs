@@ -1,6 +1,7 @@
 //! The numbers and names of event records and of collective operations.
 
 pub const ATTRIBUTES: u8 = 6;
+pub const BUFFER_FLUSH: u8 = 10;
 pub const ENTER: u8 = 12;
 pub const LEAVE: u8 = 13;
 pub const SEND: u8 = 14;
@@ -21,7 +22,6 @@ pub const NONBLOCKING_COLLECTIVE_COMPLETE: u8 = 86;
 pub fn family(kind: u8) -> &'static str {
     match kind {
         ATTRIBUTES => "attribute list",
-        10 => "buffer flush",
         11 => "measurement switch",
         20 | 85 => "MPI request",
         24..=30 | 53..=65 => "thread or task",

@@ -4,6 +4,7 @@
 
 pub mod machine;
 pub mod programs;
+pub mod tuning;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -197,9 +197,13 @@ pub fn read(
         });
     }
     for ((.., counter), values) in series.into_iter().filter(|(_, values)| values.len() >= 4) {
-        let norm = Norm::of(values.iter().map(|&(_, value)| value));
+        let plain = Norm::of(values.iter().map(|&(_, value)| value));
+        let rate = Norm::of(values.iter().map(|&(at, value)| value / executions[at].own));
+        // Where the work varies and the count goes with it, a longer execution may count more.
+        let goes_with_time = rate.spread / rate.median < 0.5 * plain.spread / plain.median;
         // Beside a norm of nothing, one event would be infinitely irregular.
-        for (at, value) in values.into_iter().filter(|_| norm.median > 0.0) {
+        for (at, value) in values.into_iter().filter(|_| plain.median > 0.0) {
+            let norm = if goes_with_time { rate.times(executions[at].own) } else { plain };
             if readings[at]
                 .as_ref()
                 .is_none_or(|old: &Reading| old.norm.score(old.value) < norm.score(value))

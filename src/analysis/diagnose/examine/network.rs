@@ -21,6 +21,19 @@ struct Speed {
 }
 
 impl Speed {
+    /// The sum over a link's classes of size. One slow message of a rare size is no slow link.
+    fn of_classes(classes: Vec<Self>) -> Self {
+        let each =
+            |class: &Self| std::iter::repeat_n(class.ratio(), class.messages.min(64.0) as usize);
+        let usual = median(classes.iter().flat_map(each));
+        let counts = |class: &&Self| class.messages >= 3.0 || class.ratio() <= 3.0 * usual;
+        classes.iter().filter(counts).fold(Self::default(), |sum, class| Self {
+            messages: sum.messages + class.messages,
+            transit: sum.transit + class.transit,
+            typical: sum.typical + class.typical,
+        })
+    }
+
     fn ratio(&self) -> f64 {
         if self.messages > 0.0 { ratio(self.transit, self.typical) } else { f64::NAN }
     }
@@ -49,7 +62,7 @@ impl<'a> Examiner<'a> {
                 alike.entry((is_remote(link), *class)).or_default().push((id, at));
             }
         }
-        let mut speeds = vec![Speed::default(); survey.links.len()];
+        let mut by_class = vec![Vec::new(); survey.links.len()];
         let mut pooled = BTreeMap::new();
         for (&kind, members) in &alike {
             let series = |&(id, at): &(usize, usize)| &survey.links[id].classes[at].1;
@@ -61,13 +74,13 @@ impl<'a> Examiner<'a> {
             }
             let others = Others::new(members.iter().map(|&(id, at)| norms[id][at].median));
             for member @ &(id, at) in members.iter().filter(|_| members.len() > 1) {
-                let (own, count, speed) =
-                    (norms[id][at].median, series(member).count as f64, &mut speeds[id]);
-                speed.messages += count;
-                speed.transit += count * own;
-                speed.typical += count * others.without(own);
+                let (own, messages) = (norms[id][at].median, series(member).count as f64);
+                let (transit, typical) = (messages * own, messages * others.without(own));
+                by_class[id].push(Speed { messages, transit, typical });
             }
         }
+        let mut speeds: Vec<Speed> = by_class.into_iter().map(Speed::of_classes).collect();
+        acquit(&survey.links, &mut speeds);
         let mut explained = self.nodes(&speeds, host);
         self.links(&speeds, &mut explained);
         for transfer in transfers.iter().filter(|transfer| !explained[transfer.link as usize]) {
@@ -78,10 +91,7 @@ impl<'a> Examiner<'a> {
                 .position(|(known, series)| *known == class && series.count >= FEWEST);
             // For a size that is rare, what other sizes take is an upper bound.
             let bounds = pooled.iter().filter(|((remote, _), _)| *remote == is_remote(link)).map(
-                |(&(_, other), norm)| {
-                    let factor = 2f64.powi(class.saturating_sub(other) as i32);
-                    Norm { median: norm.median * factor, spread: norm.spread * factor }
-                },
+                |(&(_, other), norm)| norm.times(2f64.powi(class.saturating_sub(other) as i32)),
             );
             let norm = own
                 .map(|at| norms[transfer.link as usize][at])
@@ -146,7 +156,9 @@ impl<'a> Examiner<'a> {
                     .map(|&id| links[id].sender ^ links[id].receiver ^ timeline)
                     .collect();
                 let ratio = median(own.iter().map(|&id| speeds[id].ratio()));
-                (peers.len() >= 2).then_some((
+                let inward = own.iter().filter(|&&id| links[id].receiver == timeline).count();
+                let is_one_way = to && from && (inward == 0 || inward == own.len());
+                (peers.len() >= 2 && !is_one_way).then_some((
                     Node { host: host(timeline), direction, peers: peers.len() as f64, ratio },
                     own,
                 ))
@@ -206,9 +218,26 @@ impl<'a> Examiner<'a> {
     }
 }
 
-/// Whether its messages mostly end together with those of other senders.
+/// Whether its messages mostly end together with those of other senders, and may just wait for those.
 fn is_shared(link: &Link) -> bool {
-    2 * link.shared > link.classes.iter().map(|(_, series)| series.count).sum()
+    2 * link.shared > link.classes.iter().map(|(_, series)| series.count).sum() && !sets_pace(link)
+}
+
+/// Whether the calls that complete several messages plainly wait for this link's.
+fn sets_pace(link: &Link) -> bool {
+    link.joint >= 8 && f64::from(link.steadiest) >= 0.7 * f64::from(link.joint)
+}
+
+/// Forgets the speeds of the links that only seem slow because another to their receiver is.
+fn acquit(links: &[Link], speeds: &mut [Speed]) {
+    let slow =
+        links.iter().zip(&*speeds).filter(|(link, speed)| sets_pace(link) && speed.ratio() >= 2.0);
+    let held_up: BTreeSet<u32> = slow.map(|(link, _)| link.receiver).collect();
+    for (link, speed) in links.iter().zip(speeds) {
+        if is_shared(link) && held_up.contains(&link.receiver) {
+            *speed = Speed::default();
+        }
+    }
 }
 
 /// Where it is unknown which sender's message was slow, only the receiver is certain.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Examiner;
 use crate::analysis::diagnose::features::{Clock, Ending};
 use crate::analysis::diagnose::judge::Case;
-use crate::analysis::diagnose::stats::quantile;
-use crate::analysis::diagnose::survey::Link;
+use crate::analysis::diagnose::stats::median;
+use crate::analysis::diagnose::survey::{Link, Survey};
 use crate::trace::metadata::Metadata;
 use crate::trace::timelines::{Rank, Timelines};
 
@@ -16,6 +16,29 @@ struct Extent {
     calls: f64,
     finalized: bool,
     cut: bool,
+}
+
+fn upper_median(values: impl Iterator<Item = f64>) -> f64 {
+    -median(values.map(|value| -value))
+}
+
+/// By timeline, how often it ran each repeated call path, relative to the typical timeline that did.
+fn progress(survey: &Survey) -> Vec<Vec<f64>> {
+    let source = |timeline: u32| survey.timelines[timeline as usize].rank.source;
+    let mut counts: Vec<_> = (survey.cells.iter())
+        .map(|(&(timeline, path), cell)| {
+            ((source(timeline), path), timeline, cell.own.count as f64)
+        })
+        .collect();
+    counts.sort_unstable_by_key(|&(path, ..)| path);
+    let mut shares = vec![Vec::new(); survey.timelines.len()];
+    for all in counts.chunk_by(|a, b| a.0 == b.0).filter(|all| all.len() > 1) {
+        let typical = upper_median(all.iter().map(|&(.., count)| count));
+        for &(_, timeline, count) in all.iter().filter(|_| typical >= 4.0) {
+            shares[timeline as usize].push(count / typical);
+        }
+    }
+    shares
 }
 
 impl Examiner<'_> {
@@ -46,10 +69,10 @@ impl Examiner<'_> {
         }
         let ranks: Vec<_> = ranks.into_iter().collect();
         let mut typical_ends = vec![0.0; ranks.len()];
-        let mut tag = 0;
+        let (mut tag, progress) = (0, progress(survey));
         for source in ranks.chunk_by(|a, b| a.0.source == b.0.source) {
             let upper =
-                |of: fn(&Extent) -> f64| -quantile(source.iter().map(|(_, rank)| -of(rank)), 0.5);
+                |of: fn(&Extent) -> f64| upper_median(source.iter().map(|(_, rank)| of(rank)));
             let (end, calls) = (upper(|rank| rank.last), upper(|rank| rank.calls));
             for (_, rank) in source {
                 let (timeline, culprits) = (rank.timelines[0], rank.timelines.clone());
@@ -61,9 +84,11 @@ impl Examiner<'_> {
                     end: survey.end,
                     ..Case::default()
                 };
+                let own =
+                    median(rank.timelines.iter().flat_map(|&t| &progress[t as usize]).copied());
                 let features = Ending {
                     missing: (end - rank.last).max(0.0),
-                    calls: rank.calls / calls,
+                    calls: if own.is_nan() { rank.calls / calls } else { own },
                     cut: rank.cut,
                     finalized: rank.finalized,
                     partial: notes.partial,

@@ -5,6 +5,7 @@
 //! containers are examined last.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 use foldhash::HashMap;
 
@@ -27,6 +28,23 @@ const NEIGHBOURS: usize = 128;
 fn work_share(survey: &Survey, timeline: u32, share: f64) -> f64 {
     let own = &survey.timelines[timeline as usize];
     share / (1.0 - own.blocked / (own.last - own.first)).max(0.05)
+}
+
+/// The excesses of executions by some key, the greatest first.
+fn ranked<K: Eq + Hash>(
+    long: &[(Execution, f64)],
+    key: fn(&Execution) -> K,
+) -> HashMap<K, Vec<f64>> {
+    let mut all = HashMap::<_, Vec<f64>>::default();
+    long.iter()
+        .for_each(|(execution, excess)| all.entry(key(execution)).or_default().push(*excess));
+    all.values_mut().for_each(|own| own.sort_by(|a, b| b.total_cmp(a)));
+    all
+}
+
+/// How many of ranked excesses are at least half of `excess`.
+fn as_great(ranked: Option<&Vec<f64>>, excess: f64) -> usize {
+    ranked.map_or(0, |all| all.partition_point(|&other| other >= excess / 2.0))
 }
 
 /// One name on one timeline.
@@ -54,6 +72,8 @@ pub struct Regions<'a> {
     long: Vec<(Execution, f64)>,
     /// Their excesses by timeline and path, the greatest first.
     excesses: HashMap<(u32, PathId), Vec<f64>>,
+    /// The same by path and number, which holds even where ranks drift apart.
+    in_step: HashMap<(PathId, u64), Vec<f64>>,
     readings: &'a [Option<Reading>],
     stretch: Vec<f64>,
     sampled: bool,
@@ -145,15 +165,12 @@ impl<'a> Regions<'a> {
             .filter(|(e, excess)| *excess > 0.1 * e.own)
             .collect();
         long.sort_by(|a, b| a.0.path.cmp(&b.0.path).then(a.0.start.total_cmp(&b.0.start)));
-        let mut excesses = HashMap::<_, Vec<f64>>::default();
-        long.iter().for_each(|(e, excess)| {
-            excesses.entry((e.timeline, e.path)).or_default().push(*excess)
-        });
-        excesses.values_mut().for_each(|own| own.sort_by(|a, b| b.total_cmp(a)));
+        let excesses = ranked(&long, |e| (e.timeline, e.path));
+        let in_step = ranked(&long, |e| (e.path, e.number));
         let mut history = metadata.annotations.history.iter();
         let sampled = history
             .any(|step| step.options.get("format").is_some_and(|format| format == "hpctoolkit"));
-        Self { norms, paths, loads, long, excesses, readings, stretch, sampled }
+        Self { norms, paths, loads, long, excesses, in_step, readings, stretch, sampled }
     }
 
     /// Examines the containers, or else the rest.
@@ -256,14 +273,11 @@ impl<'a> Regions<'a> {
         execution: &Execution,
         reading: Option<&'a Reading>,
     ) {
-        let Execution { timeline, path, start, end, own } = *execution;
+        let Execution { timeline, path, start, end, own, number } = *execution;
         let (cell, norm) =
             (&examiner.survey.cells[&(timeline, path)], self.norms[&(timeline, path)]);
         let excess = own - norm.median;
-        let greater = self
-            .excesses
-            .get(&(timeline, path))
-            .map_or(0, |all| all.partition_point(|&other| other >= excess / 2.0));
+        let greater = as_great(self.excesses.get(&(timeline, path)), excess);
         let explained = examiner.delays.within(timeline, start, end).min(excess).max(0.0);
         let counter = |of: fn(&Reading) -> f64| reading.map_or(f64::NAN, of);
         let features = features::Execution {
@@ -274,6 +288,7 @@ impl<'a> Regions<'a> {
             ratio: ratio(own, norm.median),
             score: norm.score(own),
             calls: cell.own.count as f64,
+            number: number as f64,
             similar: greater.max(1) as f64,
             peers: if excess > 0.2 * own { self.peers(execution, excess) } else { 0.0 },
             explained,
@@ -314,6 +329,9 @@ impl<'a> Regions<'a> {
         let alike = near
             .filter(|(other, own)| other.timeline != execution.timeline && *own >= excess / 2.0)
             .count();
-        ratio(alike as f64, (self.paths[&execution.path].0 - 1).min(NEIGHBOURS) as f64).min(1.0)
+        let in_step = as_great(self.in_step.get(&(execution.path, execution.number)), excess);
+        let others = self.paths[&execution.path].0 - 1;
+        let at_once = ratio(alike as f64, others.min(NEIGHBOURS) as f64);
+        at_once.max(ratio(in_step.saturating_sub(1) as f64, others as f64)).min(1.0)
     }
 }

@@ -29,6 +29,15 @@ fn weighted_median(mut waits: Vec<(f64, u64)>) -> f64 {
     waits.iter().find(passes).map_or(0.0, |wait| wait.0)
 }
 
+/// Whether a sender, late by `seconds`, had come about as late to a collective on its way. The delay
+/// belongs to the first place where it is felt. `arrivals` are the sender's, in order.
+fn was_late_before(wait: &Wait, seconds: f64, arrivals: &[&Wait]) -> bool {
+    let before = &arrivals[..arrivals.partition_point(|other| other.came() <= wait.came())];
+    let mut since = before.iter().rev().take(16).take_while(|other| other.came() > wait.since);
+    wait.count == 1
+        && since.any(|other| other.own() >= 0.7 * seconds && other.own() <= 2.0 * seconds)
+}
+
 impl<'a> Examiner<'a> {
     pub(super) fn late(&mut self, collectives: bool) {
         let survey = self.survey;
@@ -46,13 +55,21 @@ impl<'a> Examiner<'a> {
                 .for_each(|(key, _)| norms[key.0 as usize] = 0.0),
             false => survey.links.iter().for_each(|link| norms[link.sender as usize] = 0.0),
         }
+        let mut arrivals: Vec<&Wait> = Vec::new();
+        if !collectives {
+            arrivals.extend(self.waits.iter().filter(|wait| wait.members > 0 && wait.count == 1));
+            arrivals.sort_by(|a, b| a.culprit.cmp(&b.culprit).then(a.came().total_cmp(&b.came())));
+        }
         let mut unexplained = Vec::new();
         for own in waits.chunk_by(|a, b| a.culprit == b.culprit) {
             let singles = own.iter().map(|wait| wait.own() / wait.count as f64);
             let chronic = if own.len() >= 5 { quantile(singles, 0.8) } else { 0.0 };
             let from = unexplained.len();
-            unexplained
-                .extend(own.iter().map(|wait| (self.unexplained(wait, chronic), wait.count)));
+            let arrivals = slice_of(&arrivals, own[0].culprit, |wait| wait.culprit);
+            unexplained.extend(own.iter().map(|wait| {
+                let seconds = self.unexplained(wait, chronic);
+                (if was_late_before(wait, seconds, arrivals) { 0.0 } else { seconds }, wait.count)
+            }));
             norms[own[0].culprit as usize] = weighted_median(unexplained[from..].to_vec());
         }
         let others = Others::new(norms.iter().copied());
@@ -166,7 +183,7 @@ impl<'a> Examiner<'a> {
             let singles = if wait.count > 1 {
                 0.0
             } else {
-                self.delays.within(timeline, wait.since, wait.start + wait.wait)
+                self.delays.within(timeline, wait.since, wait.came())
             };
             let rate =
                 self.steady[timeline as usize].0 / busy(&self.survey.timelines[timeline as usize]);
@@ -188,7 +205,7 @@ impl<'a> Examiner<'a> {
     /// The region in which the culprit spent most of a wait.
     fn doing(&self, wait: &Wait) -> &'a str {
         let own = slice_of(self.executions, wait.culprit, |execution| execution.timeline);
-        let end = if wait.count > 1 { wait.end } else { wait.start + wait.wait };
+        let end = if wait.count > 1 { wait.end } else { wait.came() };
         let before = own[..own.partition_point(|execution| execution.start < end)].iter();
         let overlaps = before.rev().take(256).chain(own.iter().take(4)).map(|execution| {
             (

@@ -20,7 +20,7 @@ const FOLDS: usize = 10;
 /// That of a learned rule, unless cheaper examples are labelled `yes`.
 const MIN_SHARE: f64 = 0.01;
 /// These say where an example is, and would not carry over to another run.
-const PLACES: [&str; 6] = ["rank", "receiver", "pair", "start", "end", "run"];
+const PLACES: [&str; 7] = ["rank", "receiver", "pair", "start", "end", "run", "number"];
 
 /// A test and its outcome in the expression language.
 fn spell(test: &Test, holds: bool, features: &[&Feature], examples: &[&Labelled]) -> String {
@@ -73,6 +73,10 @@ fn rule(subject: &Subject, lesson: &Lesson, report: &mut Report) -> Result<Strin
         all - problems
     );
     report.say("accuracy", &accuracy);
+    if fine + found <= problems.max(all - problems) {
+        let what = "is no better than always giving the commoner label: label more examples before you rely on it";
+        report.say("weak-rule", format!("the rule for `{on}` {what}"));
+    }
     let conjunction = |branch: &Vec<(&Test, bool)>| {
         // Of two bounds on one side of a feature, the later is the tighter.
         let is_tightest = |&(at, &(test, holds)): &(usize, &(&Test, bool))| {

@@ -25,6 +25,8 @@ pub struct Gathering {
     members: Vec<Member>,
     present: foldhash::HashSet<u32>,
     until: f64,
+    /// Each timeline's last call of this collective, if that is one where not all wait.
+    before: foldhash::HashMap<u32, Meeting>,
 }
 
 /// Clocks differ, so a call may seem to end before the one that it waited for starts.
@@ -45,12 +47,22 @@ impl Survey {
             || gathering.present.contains(&timeline)
         {
             let mut over = std::mem::take(gathering);
+            // Where not all wait, as in MPI_Reduce, some come round again while the root is still in it.
+            let stays = |m: &&Member| !role.meets && m.timeline != timeline && m.end > call.start;
+            let staying = over.members.iter().find(stays).copied();
             self.disperse(&mut over);
+            over.present.extend(staying.map(|member| member.timeline));
+            over.members.extend(staying);
+            let until = staying.map_or(call.end, |member| member.end.max(call.end));
             self.meetings += 1;
             gathering = self.gatherings.entry(key).or_default();
-            *gathering = Gathering { id: self.meetings, until: call.end, ..over };
+            *gathering = Gathering { id: self.meetings, until, ..over };
         }
         let (path, start, end) = (call.path, call.start, call.end);
+        let now = Meeting { id: gathering.id, time: end, busy };
+        // Small differences of speed would add up to a lead over many such calls.
+        let before = if role.meets { None } else { gathering.before.insert(timeline, now) };
+        let met = before.filter(|before| before.time > met.time).unwrap_or(met);
         gathering.members.push(Member {
             timeline,
             path,
@@ -62,7 +74,7 @@ impl Survey {
         gathering.present.insert(timeline);
         gathering.until = gathering.until.max(lasts_until(start, end));
         if role.meets {
-            self.timelines[timeline as usize].met = Meeting { id: gathering.id, time: end, busy };
+            self.timelines[timeline as usize].met = now;
         }
     }
 

@@ -82,6 +82,11 @@ pub struct Link {
     pub short: u64,
     pub bytes: f64,
     pub shared: u64,
+    /// Of the calls that ended it together with other senders' messages: how many there were, and in
+    /// how many its time from the send was the steadiest. The message that a call waits for is so.
+    pub joint: u32,
+    pub steadiest: u32,
+    last_flight: f64,
     /// How many were received before they were sent, and the worst one's times.
     pub backward: u64,
     pub worst: [f64; 2],
@@ -231,11 +236,32 @@ impl Survey {
         let latest = inbox.iter().fold(last, |a, b| if b.received > a.received { *b } else { a });
         let is_late = |m: &Message| latest.received - m.received <= 0.1 * (latest.received - ready);
         let shared = inbox.iter().any(|m| m.link != latest.link && is_late(m));
+        if shared {
+            self.vote(inbox.iter().filter(|message| is_late(message)));
+        }
         for message in &inbox {
             self.transfer(message, call.path, ready, shared && is_late(message));
         }
         inbox.clear();
         self.timelines[timeline as usize].inbox = inbox;
+    }
+
+    /// Of messages that ended together, counts the one whose time from the send changed least.
+    #[inline]
+    fn vote<'m>(&mut self, together: impl Iterator<Item = &'m Message>) {
+        let mut best = (f64::INFINITY, None);
+        for message in together {
+            let (link, flight) =
+                (&mut self.links[message.link as usize], message.received - message.sent);
+            let change = (flight - std::mem::replace(&mut link.last_flight, flight)).abs();
+            link.joint = link.joint.saturating_add(1);
+            if change < best.0 {
+                best = (change, Some(message.link));
+            }
+        }
+        if let Some(link) = best.1.map(|id| &mut self.links[id as usize]) {
+            link.steadiest = link.steadiest.saturating_add(1);
+        }
     }
 
     #[inline]

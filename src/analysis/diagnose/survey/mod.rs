@@ -83,6 +83,8 @@ pub struct Execution {
     pub start: f64,
     pub end: f64,
     pub own: f64,
+    /// Which execution of its path on its timeline it is, from 1.
+    pub number: u64,
 }
 
 /// Time that `waiter` spent in a call before `culprit` sent, or came to a collective.
@@ -108,6 +110,11 @@ pub struct Wait {
 }
 
 impl Wait {
+    /// When the culprit sent, or arrived.
+    pub fn came(&self) -> f64 {
+        self.start + self.wait
+    }
+
     /// The part that the culprit's own work caused.
     pub fn own(&self) -> f64 {
         self.lead.min(self.wait).max(0.0)
@@ -222,7 +229,12 @@ impl Observer<Inside> for Closer<'_> {
         // Length counts a little, so that the long regions are kept even when they are regular.
         let weight = if role.tracer { own } else { (own - cell.own.so_far).max(0.0) + 0.1 * own };
         let weight = if role.waits { 0.01 * weight } else { weight };
-        survey.executions.offer(weight, Execution { timeline, path, start, end, own }, drop);
+        let number = cell.own.count;
+        survey.executions.offer(
+            weight,
+            Execution { timeline, path, start, end, own, number },
+            drop,
+        );
     }
 }
 
