@@ -7,8 +7,9 @@ mod common;
 mod generated;
 
 use common::{Bench, row, scaled, solver, table, wanted};
+use generated::held_out::HELD_OUT;
 use generated::machine::Machine;
-use generated::programs::{HELD_OUT, TUNING};
+use generated::tuning::TUNING;
 use generated::{Tally, score, simulate};
 
 const TRACES: u64 = 500;
@@ -21,7 +22,8 @@ fn tally_row(name: &str, tally: &Tally) {
 }
 
 fn accuracy(bench: &Bench) {
-    for (name, programs, first) in [("held-out", &HELD_OUT, 1_000_000), ("tuning", &TUNING, 0)] {
+    for (name, programs, first) in [("held-out", &HELD_OUT[..], 1_000_000), ("tuning", &TUNING, 0)]
+    {
         if !wanted(&format!("accuracy {name}")) {
             continue;
         }

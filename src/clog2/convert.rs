@@ -17,7 +17,7 @@ use crate::trace::report::{Report, counted};
 use crate::trace::timelines::Ranges;
 
 /// What becomes of states that are still open when a log ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Unfinished {

@@ -14,7 +14,7 @@ use crate::trace::info::Format;
 const MOST_ON_STACK: usize = 48;
 
 /// Which open state of its category and line an end event closes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Pairing {

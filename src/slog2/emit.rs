@@ -5,13 +5,11 @@ use std::fs::File;
 use std::io::Write;
 use std::mem;
 use std::os::unix::fs::FileExt;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::{self, JoinHandle};
 
-use super::feed::spent;
 use super::header::{Block, HEAD_SIZE, HEADER_SIZE, Head};
 use super::open_node::Node;
 use super::preview::{Cell, Preview};
+use super::worker::{Worker, spent};
 use crate::trace::batch::Row;
 use crate::trace::error::{InFile, Result};
 use crate::trace::resources::Resources;
@@ -127,39 +125,14 @@ impl Encoder {
     }
 }
 
-struct Worker {
-    groups: Sender<Vec<Node>>,
-    /// Written nodes, and what they weighed when they were sent.
-    returns: Receiver<(Vec<Node>, usize)>,
-    thread: JoinHandle<Result<Box<Encoder>>>,
-}
-
-impl Worker {
-    fn spawn(mut encoder: Box<Encoder>) -> Self {
-        let ((groups, inbox), (outbox, returns)) = (channel::<Vec<Node>>(), channel());
-        let thread = thread::spawn(move || {
-            for mut group in inbox {
-                let bytes = group.iter().map(weight).sum();
-                group.iter_mut().try_for_each(|node| encoder.write(node))?;
-                // Nobody listens once the builder has given up.
-                let _ = outbox.send((group, bytes));
-            }
-            Ok(encoder)
-        });
-        Self { groups, returns, thread }
-    }
-
-    fn join(self) -> Result<Box<Encoder>> {
-        drop(self.groups);
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    }
-}
+/// Nodes that cross threads together, and what they weighed when they were sent.
+type Group = (Vec<Node>, usize);
 
 /// Takes closed nodes, children before parents, and gives back their buffers.
 pub struct Emitter {
     /// Here until there is work enough for a worker, which then has it.
     encoder: Option<Box<Encoder>>,
-    worker: Option<Worker>,
+    worker: Option<Worker<Encoder, Group>>,
     threaded: bool,
     memory: usize,
     group: Vec<Node>,
@@ -214,12 +187,16 @@ impl Emitter {
         if self.group_bytes < GROUP_BYTES {
             return Ok(());
         }
-        self.worker = self.encoder.take().map(Worker::spawn).or(self.worker.take());
+        if let Some(encoder) = self.encoder.take() {
+            self.worker = Some(Worker::spawn(encoder, |encoder, (nodes, _)| {
+                nodes.iter_mut().try_for_each(|node| encoder.write(node))
+            }));
+        }
         let bytes = mem::take(&mut self.group_bytes);
         self.wait_until(MOST_IN_FLIGHT)?;
         if let Some(worker) = &self.worker {
             // A worker that has failed says why when it is joined.
-            let _ = worker.groups.send(mem::take(&mut self.group));
+            let _ = worker.jobs.send((mem::take(&mut self.group), bytes));
             self.in_flight += bytes;
         }
         let tight = bytes > MOST_IN_FLIGHT && 20 * bytes > self.memory;
@@ -229,10 +206,10 @@ impl Emitter {
     /// Takes back what is written, and waits until no more than `most` bytes are in flight.
     fn wait_until(&mut self, most: usize) -> Result<()> {
         while let Some(worker) = &self.worker {
-            let (group, bytes) = match worker.returns.try_recv() {
+            let (group, bytes) = match worker.done.try_recv() {
                 Ok(group) => group,
                 Err(_) if self.in_flight <= most => break,
-                Err(_) => match worker.returns.recv() {
+                Err(_) => match worker.done.recv() {
                     Ok(group) => group,
                     Err(_) => return self.stop_worker(),
                 },

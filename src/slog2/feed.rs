@@ -1,28 +1,15 @@
 //! Handing drawables to the tree in batches, on a thread of its own where there is one.
 
 use std::mem;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
-use std::thread::{self, JoinHandle};
 
 use super::tree::Tree;
+use super::worker::{Worker, spent};
 use crate::trace::batch::Batch;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
+use crate::trace::error::Result;
 
 /// Large enough that wake-ups are rare, and small enough to stay in the cache.
 const BATCH_BYTES: usize = 128 << 10;
-const BATCHES_IN_FLIGHT: usize = 16;
-
-struct Worker {
-    batches: SyncSender<Batch>,
-    returns: Receiver<Batch>,
-    thread: JoinHandle<Result<Box<Tree>>>,
-}
-
-/// The error for going on after an error.
-pub fn spent() -> Error {
-    Error::Usage("the writer was used after an error".to_owned())
-}
 
 pub struct Feed {
     batch: Batch,
@@ -30,7 +17,7 @@ pub struct Feed {
     threaded: bool,
     /// Here until there is work enough for a worker, which then has it.
     tree: Option<Box<Tree>>,
-    worker: Option<Worker>,
+    worker: Option<Worker<Tree, Batch>>,
 }
 
 impl Feed {
@@ -59,22 +46,13 @@ impl Feed {
 
     #[inline(never)]
     fn flush(&mut self) -> Result<()> {
-        if let Some(mut tree) = self.tree.take_if(|_| self.threaded) {
-            let ((batches, inbox), (outbox, returns)) =
-                (sync_channel::<Batch>(BATCHES_IN_FLIGHT), channel());
-            let thread = thread::spawn(move || {
-                for batch in inbox {
-                    tree.extend(&batch)?;
-                    let _nobody_listens_at_the_end = outbox.send(batch);
-                }
-                Ok(tree)
-            });
-            self.worker = Some(Worker { batches, returns, thread });
+        if let Some(tree) = self.tree.take_if(|_| self.threaded) {
+            self.worker = Some(Worker::spawn(tree, |tree, batch| tree.extend(batch)));
         }
         match &self.worker {
             Some(worker) => {
-                let spare = worker.returns.try_recv().unwrap_or_default();
-                if worker.batches.send(mem::replace(&mut self.batch, spare)).is_err() {
+                let spare = worker.done.try_recv().unwrap_or_default();
+                if worker.jobs.send(mem::replace(&mut self.batch, spare)).is_err() {
                     return self.stop_worker();
                 }
             }
@@ -85,10 +63,8 @@ impl Feed {
     }
 
     fn stop_worker(&mut self) -> Result<()> {
-        if let Some(Worker { batches, thread, .. }) = self.worker.take() {
-            drop(batches);
-            self.tree =
-                Some(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        if let Some(worker) = self.worker.take() {
+            self.tree = Some(worker.join()?);
         }
         Ok(())
     }

@@ -156,7 +156,9 @@ impl Header {
             if !("SLOG 2.0.0"..=VERSION).contains(&&version[..]) {
                 return Err(Error::input(
                     source.name(),
-                    format!("this is {version}; expected SLOG 2.0.0 to {VERSION}"),
+                    format!(
+                        "this is {version}; expected SLOG 2.0.0 to {VERSION}: upgrade slog2-tools"
+                    ),
                 ));
             }
             Ok(Self {

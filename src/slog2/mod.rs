@@ -15,4 +15,5 @@ pub mod salvage;
 pub mod tables;
 mod tree;
 pub mod unpack;
+mod worker;
 pub mod writer;

@@ -84,6 +84,7 @@ pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
         writer.resources().progress.advance(next - at);
         at = next;
     }
+    writer.resources().progress.advance(nodes.source.len().saturating_sub(at));
 
     let complete = match &directory {
         Ok(heads) => whole >= heads.len(),

@@ -37,6 +37,14 @@ pub fn agrees_with_otf2_print(shell: &Shell, anchor: &str) -> usize {
                 let start = stack.remove(stack.iter().rposition(|open| open.0 == name).unwrap()).1;
                 states.entry(location).or_default().insert((name.to_owned(), start, time));
             }
+            "BUFFER_FLUSH" => {
+                let stop = line.rsplit(' ').next().unwrap().parse::<i64>().unwrap() - offset;
+                states.entry(location).or_default().insert((
+                    "OTF2 buffer flush".to_owned(),
+                    time,
+                    stop,
+                ));
+            }
             "MPI_SEND" | "MPI_ISEND" | "MPI_RECV" | "MPI_IRECV" => {
                 let (peer, is_send) = (field(line, "\" <", ">"), kind.ends_with("SEND"));
                 let ends = if is_send { [location, peer] } else { [peer, location] };
@@ -241,6 +249,21 @@ fn mappings_clocks_requests_and_intercommunicators_in_both_byte_orders() {
             assert!(listing.contains("ENTER 3 1040 Region: \"MPI_Bcast\""), "{listing}");
             assert!(listing.contains("MPI_RECV 3 1035 Sender: 0 (\"thread\" <7>)"), "{listing}");
         }
+    }
+}
+
+#[test]
+fn a_buffer_flush_is_a_state_on_the_corrected_clock() {
+    let shell = Shell::new();
+    two_ranks(&shell, false);
+    Records::new(false).save(&shell.path("two/run/7.evt"));
+    let mut late = Records::new(false);
+    late.event(500, 12, &[N(1)]).event(510, 10, &[Full(540)]).event(560, 13, &[N(1)]);
+    late.save(&shell.path("two/run/3.evt"));
+    assert_eq!(brief(&shell.rows("two")), ["main 0..60 1", "OTF2 buffer flush 10..40 1"]);
+    assert!(shell.ok("trace-diagnose two --format json").out.contains("tracer-flush"));
+    if has_program("otf2-print") {
+        assert_eq!(agrees_with_otf2_print(&shell, "two/run.otf2"), 2);
     }
 }
 

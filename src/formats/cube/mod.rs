@@ -72,7 +72,10 @@ pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)>
         places.push(Some(profile.add_metric(Metric { parent, ..metric })));
     }
     if profile.metrics.is_empty() {
-        return Err(Error::input(name, "it has no metric that is stored as plain numbers"));
+        return Err(Error::input(
+            name,
+            "it has no metric that is stored as plain numbers: save it with one such as time",
+        ));
     }
     let mut report = Report::default();
     let why = format!("left out, being derived or not plain numbers: {}", a_few(&left_out));

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // The tests and the benchmark each use a part of this.
 
+pub mod held_out;
 pub mod machine;
 pub mod programs;
 pub mod tuning;

@@ -91,7 +91,10 @@ impl Follower {
             Request::Open { id, path, outline: expected, recipe } => {
                 let reader = crate::formats::open(path, &self.resources)?;
                 if outline(&reader) != expected {
-                    return Err(Error::input(reader.name(), "it is not the trace that rank 0 has"));
+                    return Err(Error::input(
+                        reader.name(),
+                        "it is not the trace that rank 0 has: give every rank the same file",
+                    ));
                 }
                 let lanes = lanes(&reader.timelines(recipe.map.as_deref())?);
                 let shard = Shard::open(&reader, &recipe, &lanes, self.share)?;
