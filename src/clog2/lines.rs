@@ -61,15 +61,17 @@ impl Lines {
     }
 
     /// The line that a record is on.
-    #[inline]
+    #[inline(always)]
     pub fn slot(&mut self, origin: &Origin) -> Slot {
-        let slot = self.find(origin);
+        let known =
+            self.regular_id(origin).and_then(|id| Some(Slot { id, number: self.numbers.get(id)? }));
+        let slot = known.unwrap_or_else(|| self.find(origin));
         let last = &mut self.lines[slot.number as usize].last;
         *last = if origin.time > *last { origin.time } else { *last };
         slot
     }
 
-    #[inline]
+    #[inline(never)]
     fn find(&mut self, origin: &Origin) -> Slot {
         let (Origin { process, thread, .. }, regular) = (*origin, self.regular_id(origin));
         let mut add = |id| {

@@ -42,7 +42,7 @@ struct Queue {
 
 pub struct Messages {
     /// By sender, receiver and tag. An empty queue is removed, which keeps the table in the cache.
-    waiting: HashMap<Key, Queue>,
+    waiting: HashMap<(u64, u64, u64), Queue>,
     count: usize,
     resources: Resources,
     /// Receives and sends, once more of them wait than the memory holds.
@@ -84,7 +84,7 @@ impl Messages {
         if let Some(sorters) = &mut self.spilled {
             return end.push_to(channel, sorters).map(|()| None);
         }
-        match self.waiting.entry(channel) {
+        match self.waiting.entry(channel.into()) {
             Entry::Vacant(entry) => _ = entry.insert(Queue { first: end, later: None }),
             Entry::Occupied(mut entry) => {
                 let queue = entry.get_mut();
@@ -112,6 +112,7 @@ impl Messages {
     fn spill(&mut self) -> Result<()> {
         let sorters = self.spilled.insert([(); 2].map(|()| Sorter::new(&self.resources, 8)));
         for (channel, Queue { first, later }) in std::mem::take(&mut self.waiting) {
+            let channel = channel.into();
             first.push_to(channel, sorters)?;
             later
                 .into_iter()

@@ -13,7 +13,7 @@ use super::record::{Definition, Membership, Message, Origin, Visitor};
 use super::states::{Open, States};
 use crate::slog2::writer::Writer;
 use crate::trace::category::{Category, Topology};
-use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::drawable::{Parts, Vertex};
 use crate::trace::error::Result;
 use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
@@ -34,36 +34,41 @@ pub struct Ending<'a> {
 /// Where finished drawables go.
 struct Output<'a> {
     writer: &'a mut Writer,
-    builder: Builder,
+
     lines: Lines,
     seen: IntMap<()>,
     used: BTreeMap<i32, Topology>,
 }
 
 impl Output<'_> {
-    #[inline]
-    fn mark_used(&mut self, category: i32, topology: Topology) {
+    /// Writes a drawable, whose vertices are each a time on a line.
+    #[inline(always)]
+    fn add<const N: usize>(
+        &mut self,
+        topology: Topology,
+        category: i32,
+        info: &[u8],
+        points: [(f64, Slot); N],
+        opened: u64,
+    ) -> Result<()> {
         self.seen.get_or_insert_with(category, || _ = self.used.insert(category, topology));
+        let mut vertices = [Vertex::new(0.0, 0); N];
+        for (vertex, (time, slot)) in vertices.iter_mut().zip(points) {
+            self.lines.mark_used(slot);
+            *vertex = Vertex::new(time, slot.id);
+        }
+        self.writer.add(Parts { topology, category, info, vertices, opened })
     }
 
     #[inline]
     fn arrow(&mut self, Matched { send, receive, tag }: Matched) -> Result<()> {
-        self.mark_used(MESSAGE, Topology::Arrow);
-        let [from, to] = [send, receive].map(|end| {
-            self.lines.mark_used(end.slot);
-            Vertex::new(end.time, end.slot.id)
-        });
         let info = [tag, send.size].map(i32::to_be_bytes);
         // Equal arrows do not nest. Their order depends on them alone, not on when they were matched.
-        let order = u64::from(from.line as u32) << 31
-            ^ u64::from(to.line as u32)
+        let order = u64::from(send.slot.id as u32) << 31
+            ^ u64::from(receive.slot.id as u32)
             ^ u64::from(tag as u32) << 16;
-        self.writer.push(self.builder.opened(order).arrow(
-            MESSAGE,
-            from,
-            to,
-            info.as_flattened(),
-        )?)
+        let points = [(send.time, send.slot), (receive.time, receive.slot)];
+        self.add(Topology::Arrow, MESSAGE, info.as_flattened(), points, order)
     }
 }
 
@@ -108,22 +113,12 @@ impl Visitor for Pairer<'_> {
                     return Ok(());
                 };
                 self.backward += u64::from(origin.time < open.start);
-                output.mark_used(category, Topology::State);
-                output.lines.mark_used(slot);
                 let info = if info.is_empty() { open.info() } else { info };
-                let start = Vertex::new(open.start, slot.id);
-                output.writer.push(output.builder.opened(open.opened).state(
-                    category,
-                    start,
-                    origin.time,
-                    info,
-                )?)
+                let points = [(open.start, slot), (origin.time, slot)];
+                output.add(Topology::State, category, info, points, open.opened)
             }
             Part::Solo => {
-                output.mark_used(category, Topology::Event);
-                output.lines.mark_used(slot);
-                let at = Vertex::new(origin.time, slot.id);
-                output.writer.push(output.builder.opened(origin.at).event(category, at, info)?)
+                output.add(Topology::Event, category, info, [(origin.time, slot)], origin.at)
             }
         }
     }
@@ -163,7 +158,7 @@ impl<'a> Pairer<'a> {
         options: &'a ConvertOptions,
         ahead: Option<&[Definition]>,
     ) -> Self {
-        let (builder, seen, used) = Default::default();
+        let (seen, used) = Default::default();
         let mut catalog = Catalog::new(preamble.reserved);
         ahead.into_iter().flatten().for_each(|definition| catalog.define(definition.clone()));
         Self {
@@ -174,7 +169,7 @@ impl<'a> Pairer<'a> {
             lookahead: Lookahead::new(log, &options.pair_by, ahead),
             states: States::new(options.pairing),
             messages: Messages::new(writer.resources()),
-            output: Output { writer, builder, lines: Lines::new(preamble), seen, used },
+            output: Output { writer, lines: Lines::new(preamble), seen, used },
             lone_ends: BTreeMap::new(),
             backward: 0,
         }
@@ -203,18 +198,10 @@ impl<'a> Pairer<'a> {
         for (slot, open) in open {
             *lone_starts.entry(open.category).or_default() += 1;
             if keep {
-                let output = &mut self.output;
                 let category = self.catalog.unfinished(open.category, !open.info().is_empty());
-                output.mark_used(category, Topology::State);
-                output.lines.mark_used(slot);
-                let (start, info) =
-                    (Vertex::new(open.start, slot.id), [&1i32.to_be_bytes(), open.info()].concat());
-                output.writer.push(output.builder.opened(open.opened).state(
-                    category,
-                    start,
-                    last(&slot),
-                    &info,
-                )?)?;
+                let info = [&1i32.to_be_bytes(), open.info()].concat();
+                let points = [(open.start, slot), (last(&slot), slot)];
+                self.output.add(Topology::State, category, &info, points, open.opened)?;
             }
         }
 

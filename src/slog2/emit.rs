@@ -10,7 +10,7 @@ use super::header::{Block, HEAD_SIZE, HEADER_SIZE, Head};
 use super::open_node::Node;
 use super::preview::{Cell, Preview};
 use super::worker::{Worker, spent};
-use crate::trace::batch::Row;
+use crate::trace::batch::{Row, append};
 use crate::trace::error::{InFile, Result};
 use crate::trace::resources::Resources;
 use crate::trace::spool::Spool;
@@ -75,7 +75,7 @@ impl Encoder {
 
         head.encode(buffer);
         let mut put = |bytes: &[u8]| {
-            buffer.extend_from_slice(bytes);
+            append(buffer, bytes);
             if buffer.len() >= WRITE_BYTES {
                 out.file.write_all(buffer).in_file(&out.name)?;
                 buffer.clear();

@@ -4,8 +4,8 @@ use std::mem;
 
 use super::tree::Tree;
 use super::worker::{Worker, spent};
-use crate::trace::batch::Batch;
-use crate::trace::drawable::Drawable;
+use crate::trace::batch::{Batch, Order};
+use crate::trace::drawable::{Drawable, Parts, Stamp};
 use crate::trace::error::Result;
 
 /// Large enough that wake-ups are rare, and small enough to stay in the cache.
@@ -41,6 +41,20 @@ impl Feed {
     pub fn push(&mut self, drawable: Drawable<'_>) -> Result<()> {
         self.greatest_end = drawable.end();
         self.batch.keep(drawable);
+        self.flush_if_full()
+    }
+
+    #[inline(always)]
+    pub fn add<const N: usize>(&mut self, stamp: Stamp, parts: Parts<'_, N>) -> Result<()> {
+        self.greatest_end = stamp.end;
+        let at = self.batch.bytes.len();
+        parts.encode(&mut self.batch.bytes);
+        self.batch.close(Order::Start.key(stamp), at);
+        self.flush_if_full()
+    }
+
+    #[inline(always)]
+    fn flush_if_full(&mut self) -> Result<()> {
         if self.batch.bytes.len() >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 

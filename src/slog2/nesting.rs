@@ -28,7 +28,7 @@ pub struct Nesting {
 
 impl Nesting {
     /// Notes that a line is in use.
-    #[inline]
+    #[inline(always)]
     pub fn slot(&mut self, line: i32) -> usize {
         self.slots.get_or_insert_with(line, || {
             self.lines.push(line);
@@ -48,7 +48,7 @@ impl Nesting {
     }
 
     /// The state's duration, less that of the states directly in it.
-    #[inline]
+    #[inline(always)]
     pub fn exclusive(&mut self, line: i32, start: f64, end: f64) -> f64 {
         let slot = self.slot(line);
         let (closed, mut inner) = (&mut self.closed[slot], 0.0);

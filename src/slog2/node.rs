@@ -3,7 +3,7 @@
 use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::header::{HEAD_SIZE, Head};
-use crate::trace::batch::{Batch, Order, Row};
+use crate::trace::batch::{Batch, Order, Row, append};
 use crate::trace::category::Topology;
 use crate::trace::drawable::{COMPOSITE, Drawable, MAX_TIME, Primitives, Stamp};
 use crate::trace::error::{Error, Result};
@@ -14,7 +14,7 @@ const PRIMITIVE_TAG: u8 = 0;
 const COMPOSITE_TAG: u8 = 1;
 
 /// Appends a drawable in the form that it has in a file.
-#[inline]
+#[inline(always)]
 pub fn encode_drawable(out: &mut Vec<u8>, drawable: Drawable<'_>) {
     let at = out.len();
     if drawable.is_composite() {
@@ -22,7 +22,7 @@ pub fn encode_drawable(out: &mut Vec<u8>, drawable: Drawable<'_>) {
         drawable.primitives().for_each(|member| out.extend_from_slice(&member.bytes[1..]));
         out[at] = COMPOSITE_TAG;
     } else {
-        out.extend_from_slice(drawable.bytes);
+        append(out, drawable.bytes);
         out[at] = PRIMITIVE_TAG;
     }
 }

@@ -47,7 +47,7 @@ impl Node {
     }
 
     /// Adds a drawable under its key in start order.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: Key, drawable: Drawable<'_>, resources: &Resources) -> Result<()> {
         let (at, list) = (self.bytes.len(), usize::from(drawable.topology() == Topology::State));
         encode_drawable(&mut self.bytes, drawable);
@@ -85,7 +85,7 @@ impl Node {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_cell(&mut self, cell: &Cell, resources: &Resources) -> Result<()> {
         if self.depth > 0 {
             return self.cells.push(&cell.to_bytes(), resources);

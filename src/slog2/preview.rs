@@ -73,7 +73,7 @@ impl Cell {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(primitive: Drawable<'_>) -> Self {
         let (first, last) = (primitive.first(), primitive.last());
         Self {
@@ -123,7 +123,7 @@ impl Preview {
         u64::from(cell.lines[0] as u32 >> blur) << 32 | u64::from(cell.lines[1] as u32 >> blur)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, cell: &Cell) {
         match self.index.get(&(self.lines(cell), cell.category)) {
             Some(&at) => self.cells[at as usize].absorb(cell),

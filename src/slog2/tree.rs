@@ -100,8 +100,12 @@ impl Tree {
             self.open[depth].push(row.key, drawable, &self.resources)?;
             if drawable.is_composite() {
                 self.queue_members(depth, drawable);
+            } else if self.queued.is_empty() && self.nesting.lines.len() <= LINES_IN_CACHE {
+                let cell = self.cell_of(drawable);
+                self.preview(depth, cell)?;
             } else {
-                self.queue(depth, drawable);
+                let cell = self.cell_of(drawable);
+                self.queued.push((depth, cell));
             }
             if self.queued.len() >= CELLS_AT_A_TIME {
                 self.preview_queued()?;
@@ -110,15 +114,11 @@ impl Tree {
         Ok(())
     }
 
-    #[inline]
-    fn queue(&mut self, depth: usize, primitive: Drawable<'_>) {
-        let cell = self.cell_of(primitive);
-        self.queued.push((depth, cell));
-    }
-
-    #[inline]
+    #[inline(always)]
     fn cell_of(&mut self, primitive: Drawable<'_>) -> Cell {
-        primitive.vertices().skip(1).for_each(|vertex| _ = self.nesting.slot(vertex.line));
+        for vertex in primitive.vertices().skip(1) {
+            self.nesting.slot(vertex.line);
+        }
         Cell::of(primitive)
     }
 
@@ -150,17 +150,23 @@ impl Tree {
                 self.queued.iter().map(|(_, cell)| self.open[0].preview.warm(cell)).sum::<f64>(),
             );
         }
-        for (depth, cell) in &mut self.queued {
-            match cell.topology {
-                Topology::State => {
-                    cell.exclusive = self.nesting.exclusive(cell.lines[0], cell.start, cell.end)
-                }
-                _ => _ = self.nesting.slot(cell.lines[0]),
-            }
-            self.open[*depth].add_cell(cell, &self.resources)?;
+        for at in 0..self.queued.len() {
+            let (depth, cell) = self.queued[at];
+            self.preview(depth, cell)?;
         }
         self.queued.clear();
         Ok(())
+    }
+
+    #[inline(always)]
+    fn preview(&mut self, depth: usize, mut cell: Cell) -> Result<()> {
+        match cell.topology {
+            Topology::State => {
+                cell.exclusive = self.nesting.exclusive(cell.lines[0], cell.start, cell.end)
+            }
+            _ => _ = self.nesting.slot(cell.lines[0]),
+        }
+        self.open[depth].add_cell(&cell, &self.resources)
     }
 
     fn close_leaf_if_full(&mut self, next_end: f64) -> Result<()> {

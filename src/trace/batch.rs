@@ -68,6 +68,21 @@ impl Row {
     }
 }
 
+/// Appends bytes. For most drawables, two copies of a fixed size that overlap save a call.
+#[inline(always)]
+pub fn append(out: &mut Vec<u8>, bytes: &[u8]) {
+    match (bytes.first_chunk::<32>(), bytes.last_chunk::<32>()) {
+        (Some(first), Some(last)) if bytes.len() <= 64 => {
+            let last_at = out.len() + bytes.len() - last.len();
+            out.extend_from_slice(first);
+            out.truncate(last_at);
+            out.extend_from_slice(last);
+        }
+        _ if bytes.is_empty() => {}
+        _ => out.extend_from_slice(bytes),
+    }
+}
+
 /// Records that own their bytes, of which there must be less than 4 GiB.
 #[derive(Debug, Clone, Default)]
 pub struct Batch {
@@ -77,14 +92,19 @@ pub struct Batch {
 
 impl Batch {
     /// Adds a record whose bytes are `parts` back to back.
-    #[inline]
+    #[inline(always)]
     pub fn push<const N: usize>(&mut self, key: Key, parts: [&[u8]; N]) {
         let at = self.bytes.len();
         for part in parts {
-            self.bytes.extend_from_slice(part);
+            append(&mut self.bytes, part);
         }
-        let (at, len) = (at as u32, (self.bytes.len() - at) as u32);
-        self.rows.push(Row { key, at, len });
+        self.close(key, at);
+    }
+
+    /// Makes a record of the bytes from `at` on.
+    #[inline(always)]
+    pub fn close(&mut self, key: Key, at: usize) {
+        self.rows.push(Row { key, at: at as u32, len: (self.bytes.len() - at) as u32 });
     }
 
     /// Keeps a copy of a drawable, for [`Batch::drawables`].
@@ -209,6 +229,16 @@ mod tests {
         assert!(times.map(time_key).is_sorted_by(|a, b| a < b));
         assert_eq!(times.map(|time| key_time(time_key(time))), times);
         assert_eq!(time_key(-0.0), time_key(0.0));
+    }
+
+    #[test]
+    fn bytes_of_any_length_are_appended_whole() {
+        let bytes = Vec::from_iter(0..100);
+        for len in 0..bytes.len() {
+            let mut out = vec![7];
+            append(&mut out, &bytes[..len]);
+            assert_eq!(out, [&[7], &bytes[..len]].concat());
+        }
     }
 
     #[test]

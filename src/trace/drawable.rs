@@ -5,6 +5,7 @@
 
 use byteorder::{BigEndian as Be, ByteOrder};
 
+use super::batch::append;
 use super::category::Topology;
 use super::error::{Error, Result};
 
@@ -39,12 +40,10 @@ impl Vertex {
         Self::new(Be::read_f64(bytes), Be::read_i32(&bytes[8..]))
     }
 
-    #[inline]
-    fn encode(self) -> [u8; VERTEX_SIZE] {
-        let mut bytes = [0; VERTEX_SIZE];
-        Be::write_f64(&mut bytes, self.time);
+    #[inline(always)]
+    fn encode(self, bytes: &mut [u8]) {
+        Be::write_f64(bytes, self.time);
         Be::write_i32(&mut bytes[8..], self.line);
-        bytes
     }
 }
 
@@ -125,7 +124,7 @@ impl<'a> Drawable<'a> {
 
     /// Where a primitive begins: an arrow's tail, even if that is the later end. For a composite,
     /// where its first member begins.
-    #[inline]
+    #[inline(always)]
     pub fn first(&self) -> Vertex {
         let body = &self.bytes[body_at(self.bytes)..];
         Vertex::decode(if self.is_composite() { &body[body_at(body)..] } else { body })
@@ -249,7 +248,9 @@ impl Builder {
     ) -> Result<Drawable<'_>> {
         let primitives = || members.clone().into_iter().flat_map(|member| member.primitives());
         let key = |member: &Drawable<'_>| super::batch::Order::Start.key(member.stamp);
-        self.begin(COMPOSITE, category, info, 0)?;
+        check_info(info)?;
+        self.bytes.clear();
+        encode_head(&mut self.bytes, COMPOSITE, category, info, 0);
         let count_at = self.bytes.len() - 2;
         let (mut stamp, mut count) = (Stamp::empty(u64::MAX), 0);
         let add = |member: Drawable<'_>| {
@@ -305,7 +306,7 @@ impl Builder {
                 if !stamp.cover(new.time) {
                     return Err(bad_time(new.time));
                 }
-                self.bytes[at..at + VERTEX_SIZE].copy_from_slice(&new.encode());
+                new.encode(&mut self.bytes[at..]);
                 at += VERTEX_SIZE;
             }
         }
@@ -321,34 +322,69 @@ impl Builder {
         info: &[u8],
         vertices: [Vertex; N],
     ) -> Result<Drawable<'_>> {
-        self.begin(topology as u8, category, info, N as u16)?;
-        let mut stamp = Stamp::empty(self.next_opened);
+        let parts = Parts { topology, category, info, vertices, opened: self.next_opened };
+        let stamp = parts.stamp()?;
         self.next_opened = self.next_opened.wrapping_add(1);
-        for vertex in vertices {
+        self.bytes.clear();
+        parts.encode(&mut self.bytes);
+        Ok(Drawable { stamp, bytes: &self.bytes })
+    }
+}
+
+/// A primitive that is not encoded yet, so that the writer can encode it in place.
+#[derive(Clone, Copy)]
+pub struct Parts<'a, const N: usize> {
+    pub topology: Topology,
+    pub category: i32,
+    pub info: &'a [u8],
+    pub vertices: [Vertex; N],
+    pub opened: u64,
+}
+
+impl<const N: usize> Parts<'_, N> {
+    /// Refuses what SLOG2 cannot hold.
+    #[inline(always)]
+    pub fn stamp(&self) -> Result<Stamp> {
+        check_info(self.info)?;
+        let mut stamp = Stamp::empty(self.opened);
+        for vertex in self.vertices {
             if !stamp.cover(vertex.time) {
                 return Err(bad_time(vertex.time));
             }
         }
-        self.bytes.extend_from_slice(vertices.map(Vertex::encode).as_flattened());
-        Ok(Drawable { stamp, bytes: &self.bytes })
+        Ok(stamp)
     }
 
-    #[inline]
-    fn begin(&mut self, tag: u8, category: i32, info: &[u8], count: u16) -> Result<()> {
-        if info.len() > MAX_COUNT {
-            return Err(long_info(info.len()));
+    #[inline(always)]
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        encode_head(out, self.topology as u8, self.category, self.info, N as u16);
+        for vertex in self.vertices {
+            vertex.encode(grow::<VERTEX_SIZE>(out));
         }
-        let mut head = [tag; INFO_AT];
-        Be::write_i32(&mut head[1..], category);
-        Be::write_u16(&mut head[5..], info.len() as u16);
-        self.bytes.clear();
-        self.bytes.extend_from_slice(&head);
-        if !info.is_empty() {
-            self.bytes.extend_from_slice(info);
-        }
-        self.bytes.extend_from_slice(&count.to_be_bytes());
-        Ok(())
     }
+}
+
+/// Appends zeros to fill in. Bytes put together elsewhere and copied at once would stall the processor.
+#[inline(always)]
+fn grow<const SIZE: usize>(out: &mut Vec<u8>) -> &mut [u8] {
+    let at = out.len();
+    out.extend_from_slice(&[0; SIZE]);
+    &mut out[at..][..SIZE]
+}
+
+#[inline(always)]
+fn encode_head(out: &mut Vec<u8>, tag: u8, category: i32, info: &[u8], count: u16) {
+    let head = grow::<INFO_AT>(out);
+    head[0] = tag;
+    Be::write_i32(&mut head[1..], category);
+    Be::write_u16(&mut head[5..], info.len() as u16);
+    append(out, info);
+    out.extend_from_slice(&count.to_be_bytes());
+}
+
+#[inline(always)]
+fn check_info(info: &[u8]) -> Result<()> {
+    if info.len() > MAX_COUNT { Err(long_info(info.len())) } else { Ok(()) }
 }
 
 #[cold]

@@ -24,12 +24,17 @@ fn place(id: i32) -> usize {
 }
 
 impl<T: Copy> IntMap<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, id: i32) -> Option<T> {
         match self.dense.get(place(id)) {
             Some(&value) => value,
-            None => self.sparse.get(&id).copied(),
+            None => self.get_sparse(id),
         }
+    }
+
+    #[inline(never)]
+    fn get_sparse(&self, id: i32) -> Option<T> {
+        self.sparse.get(&id).copied()
     }
 
     pub fn insert(&mut self, id: i32, value: T) {
@@ -44,13 +49,20 @@ impl<T: Copy> IntMap<T> {
         self.dense[at] = Some(value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_or_insert_with(&mut self, id: i32, make: impl FnOnce() -> T) -> T {
-        self.get(id).unwrap_or_else(|| {
-            let value = make();
-            self.insert(id, value);
-            value
-        })
+        match self.get(id) {
+            Some(value) => value,
+            None => self.insert_with(id, make),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert_with(&mut self, id: i32, make: impl FnOnce() -> T) -> T {
+        let value = make();
+        self.insert(id, value);
+        value
     }
 }
 

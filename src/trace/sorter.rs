@@ -46,7 +46,7 @@ impl Sorter {
     }
 
     /// Adds a record whose bytes are `parts` back to back.
-    #[inline]
+    #[inline(always)]
     pub fn push<const N: usize>(&mut self, key: Key, parts: [&[u8]; N]) -> Result<()> {
         self.held.push(key, parts);
         if self.held.footprint() > self.budget { self.spill() } else { Ok(()) }

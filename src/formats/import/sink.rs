@@ -1,11 +1,11 @@
 //! Primitives on an integer clock, held in the sort until the origin and the line ids are known.
 
-use byteorder::{ByteOrder, NativeEndian as Ne};
+use byteorder::{ByteOrder, LittleEndian as Le};
 
 use crate::slog2::writer::Writer;
 use crate::trace::batch::Key;
 use crate::trace::category::Topology;
-use crate::trace::drawable::{Builder, Vertex};
+use crate::trace::drawable::{Parts, Vertex};
 use crate::trace::error::Result;
 use crate::trace::resources::Resources;
 use crate::trace::sorter::Sorter;
@@ -37,7 +37,7 @@ pub fn seconds(ticks: i64, per_second: u64) -> f64 {
 }
 
 /// The category, two slots, the topology and whether the first vertex is the later one.
-const HEAD: usize = 14;
+const HEAD: usize = 16;
 
 pub struct Sink {
     sorter: Sorter,
@@ -50,7 +50,7 @@ impl Sink {
     }
 
     /// Adds a primitive. Of equal intervals, the one with the least `opened` is outermost.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         topology: Topology,
@@ -64,15 +64,15 @@ impl Sink {
             self.used.resize(highest + 1, false);
         }
         (self.used[from.1 as usize], self.used[to.1 as usize]) = (true, true);
-        let mut head = [0; HEAD];
-        Ne::write_u32_into(&[category as u32, from.1, to.1], &mut head[..12]);
-        (head[12], head[13]) = (topology as u8, u8::from(from.0 > to.0));
+        let words =
+            [category as u32, from.1, to.1, topology as u32 | u32::from(from.0 > to.0) << 8];
+        let head = words.iter().rfold(0, |head, &word| head << 32 | u128::from(word)).to_le_bytes();
         let key = [tick_key(from.0.max(to.0)), !tick_key(from.0.min(to.0)), !opened];
         self.sorter.push(key, [&head, info])
     }
 
     /// Adds a state from `start` to the time `end` on the same line.
-    #[inline]
+    #[inline(always)]
     pub fn state(
         &mut self,
         category: i32,
@@ -103,7 +103,6 @@ impl Sink {
 /// The way from ticks and slots to a writer's seconds and lines.
 pub struct Outlet<'a> {
     writer: &'a mut Writer,
-    builder: Builder,
     origin: i64,
     per_second: u64,
     ids: &'a [i32],
@@ -112,7 +111,7 @@ pub struct Outlet<'a> {
 impl<'a> Outlet<'a> {
     /// `origin` becomes time 0. `ids` has the line of each slot, and a slot past its end is its own.
     pub fn new(writer: &'a mut Writer, origin: i64, per_second: u64, ids: &'a [i32]) -> Self {
-        Self { writer, builder: Builder::default(), origin, per_second, ids }
+        Self { writer, origin, per_second, ids }
     }
 
     #[inline]
@@ -120,19 +119,19 @@ impl<'a> Outlet<'a> {
         let (head, info) = bytes.split_at(HEAD);
         let time = |key: u64| seconds(key_tick(key).saturating_sub(self.origin), self.per_second);
         let line = |slot: u32| self.ids.get(slot as usize).copied().unwrap_or(slot as i32);
-        let (category, start, end) = (Ne::read_i32(head), time(!key[1]), time(key[0]));
+        let (category, start, end) = (Le::read_i32(head), time(!key[1]), time(key[0]));
         let (first, last) = if head[13] == 0 { (start, end) } else { (end, start) };
-        let from = Vertex::new(first, line(Ne::read_u32(&head[4..])));
-        let to = Vertex::new(last, line(Ne::read_u32(&head[8..])));
-        let builder = self.builder.opened(!key[2]);
-        self.writer.push(match head[12] {
-            0 => builder.event(category, from, info)?,
-            shape => builder.primitive(
-                if shape == 1 { Topology::State } else { Topology::Arrow },
-                category,
-                info,
-                [from, to],
-            )?,
-        })
+        let from = Vertex::new(first, line(Le::read_u32(&head[4..])));
+        let to = Vertex::new(last, line(Le::read_u32(&head[8..])));
+        let (writer, opened) = (&mut *self.writer, !key[2]);
+        let topology = match head[12] {
+            0 => {
+                let topology = Topology::Event;
+                return writer.add(Parts { topology, category, info, vertices: [from], opened });
+            }
+            1 => Topology::State,
+            _ => Topology::Arrow,
+        };
+        writer.add(Parts { topology, category, info, vertices: [from, to], opened })
     }
 }

@@ -160,7 +160,7 @@ impl<'d> Replay<'d> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self, trace: &mut Trace<'d>, category: i32) -> Result<()> {
         match self.stack.iter().rev().take(FARTHEST).position(|open| open.category == category) {
             Some(above) => {
@@ -174,7 +174,7 @@ impl<'d> Replay<'d> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, trace: &mut Trace<'d>, depth: usize) -> Result<()> {
         let Open { category, start, opened, info_at } = self.stack[depth];
         let info = info_at..self.stack.get(depth + 1).map_or(self.infos.len(), |next| next.info_at);

@@ -46,7 +46,7 @@ struct Queue {
 #[derive(Default)]
 pub struct Messages {
     category: Option<i32>,
-    queues: HashMap<Channel, Queue>,
+    queues: HashMap<(u64, u64), Queue>,
     waiting: usize,
     memory: usize,
     /// Receives and sends, in the second reading.
@@ -95,9 +95,12 @@ impl Messages {
     ) -> Result<()> {
         let category = match self.category {
             Some(category) => category,
-            None => *self.category.insert(categories.named(b"message", Topology::Arrow)?),
+            None => {
+                let category = categories.named(b"message", Topology::Arrow)?;
+                categories.set_format(category, "msg_tag=%d, msg_size=%l");
+                *self.category.insert(category)
+            }
         };
-        categories.set_format(category, "msg_tag=%d, msg_size=%l");
         let side = usize::from(end.is_send);
         if let Some(sorters) = &mut self.sorters {
             let key = [channel[0], channel[1], tick_key(end.posted)];
@@ -108,7 +111,7 @@ impl Messages {
         }
         self.needs_sort |=
             self.queues.len() * CHANNEL_BYTES + self.waiting * END_BYTES > self.memory;
-        let queue = self.queues.entry(channel).or_default();
+        let queue = self.queues.entry(channel.into()).or_default();
         self.needs_sort |= queue.posted[side].replace(end.posted) > Some(end.posted);
         let Some(&other) = queue.waiting.front().filter(|other| other.is_send != end.is_send)
         else {

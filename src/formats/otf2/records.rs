@@ -49,11 +49,20 @@ impl<'a> Bytes<'a> {
     }
 
     /// A length and that many bytes. The length 255 stands for all ones, which means undefined.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
-        let bytes = match self.byte()? {
-            size @ ..=8 => self.take(size.into())?.rest.iter(),
-            size => return (size == 0xff).then_some(u64::MAX),
+        match self.byte()? {
+            0 => Some(0),
+            1 => self.byte().map(u64::from),
+            size => self.long_number(size),
+        }
+    }
+
+    #[inline]
+    fn long_number(&mut self, size: u8) -> Option<u64> {
+        let bytes = match size {
+            ..=8 => self.take(size.into())?.rest.iter(),
+            _ => return (size == 0xff).then_some(u64::MAX),
         };
         let add = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
         Some(if self.big_endian { bytes.fold(0, add) } else { bytes.rfold(0, add) })

@@ -10,7 +10,7 @@ use super::feed::Feed;
 use super::reader::Reader;
 use super::tree::Tree;
 use crate::trace::batch::{Order, time_key};
-use crate::trace::drawable::Drawable;
+use crate::trace::drawable::{Drawable, Parts};
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
@@ -42,6 +42,7 @@ pub struct Writer {
     direct: Direct,
     /// Present while everything goes through the sort first.
     sorter: Option<Sorter>,
+    scratch: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -78,9 +79,14 @@ impl Target {
 }
 
 impl Direct {
+    #[inline(always)]
+    fn is_in_order(&self, end: f64) -> bool {
+        self.late.is_none() && self.tree.accepts(end)
+    }
+
     #[inline]
     fn push(&mut self, drawable: Drawable<'_>) -> Result<()> {
-        if self.late.is_none() && self.tree.accepts(drawable.end()) {
+        if self.is_in_order(drawable.end()) {
             self.tree.push(drawable)
         } else {
             self.push_late(drawable)
@@ -115,7 +121,7 @@ impl Writer {
         }
         let (name, options, resources) = (name.to_owned(), options.clone(), resources.clone());
         let mut target = Target { file, name, options, resources };
-        Ok(Self { direct: target.begin()?, target, sorter: None })
+        Ok(Self { direct: target.begin()?, target, sorter: None, scratch: Vec::new() })
     }
 
     /// Adds a drawable.
@@ -127,10 +133,25 @@ impl Writer {
         }
     }
 
+    /// Like [`Writer::push`], with one copy less.
+    #[inline(always)]
+    pub(crate) fn add<const N: usize>(&mut self, parts: Parts<'_, N>) -> Result<()> {
+        let stamp = parts.stamp()?;
+        if self.sorter.is_none() && self.direct.is_in_order(stamp.end) {
+            return self.direct.tree.add(stamp, parts);
+        }
+        let mut bytes = mem::take(&mut self.scratch);
+        bytes.clear();
+        parts.encode(&mut bytes);
+        let pushed = self.push(Drawable { stamp, bytes: &bytes });
+        self.scratch = bytes;
+        pushed
+    }
+
     /// Writes the tables and the header. Categories and lines that drawables use and `metadata`
     /// lacks get stand-ins, which the report counts.
     pub fn finish(self, metadata: Metadata) -> Result<Report> {
-        let Self { mut target, mut direct, sorter } = self;
+        let Self { mut target, mut direct, sorter, .. } = self;
         if let Some(sorter) = sorter {
             sorter.finish()?.for_each(|key, bytes| direct.push(Order::End.drawable(key, bytes)))?;
         }
