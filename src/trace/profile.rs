@@ -1,5 +1,6 @@
 //! A profile: a value for each metric, call path and rank.
 
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -21,7 +22,48 @@ pub const SECONDS: &str = "s";
 pub const BYTES: &str = "bytes";
 
 /// One value for each rank, or `None` where all are zero. Views that are equal share their row.
-pub type Row = Option<Arc<[f64]>>;
+pub type Row = Option<Numbers>;
+
+/// A stretch of a block of numbers. A large file's rows are loaded into one block.
+#[derive(Debug, Clone)]
+pub struct Numbers {
+    block: Arc<Vec<f64>>,
+    range: Range<usize>,
+}
+
+impl Numbers {
+    pub fn new(block: &Arc<Vec<f64>>, range: Range<usize>) -> Self {
+        Self { block: block.clone(), range }
+    }
+
+    /// Copies them first if the block is shared.
+    fn make_mut(&mut self) -> &mut [f64] {
+        if Arc::get_mut(&mut self.block).is_none() {
+            *self = self.to_vec().into();
+        }
+        &mut Arc::make_mut(&mut self.block)[self.range.clone()]
+    }
+}
+
+impl From<Vec<f64>> for Numbers {
+    fn from(values: Vec<f64>) -> Self {
+        Self { range: 0..values.len(), block: values.into() }
+    }
+}
+
+impl Deref for Numbers {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.block[self.range.clone()]
+    }
+}
+
+impl PartialEq for Numbers {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Profile {
@@ -79,8 +121,12 @@ impl Fold {
             (_, None) => {}
             (None, _) => sum.clone_from(row),
             (Some(sum), Some(row)) => {
-                let pairs = Arc::make_mut(sum).iter_mut().zip(row.iter());
-                pairs.for_each(|(sum, &value)| *sum = self.apply(*sum, value));
+                let pairs = sum.make_mut().iter_mut().zip(row.iter());
+                match self {
+                    // Apart, so that it is done several values at a time.
+                    Self::Sum => pairs.for_each(|(sum, &value)| *sum += value),
+                    _ => pairs.for_each(|(sum, &value)| *sum = self.apply(*sum, value)),
+                }
             }
         }
     }
@@ -124,7 +170,7 @@ impl Metric {
 
 /// `values` as a row.
 pub fn row(values: impl IntoIterator<Item = f64>) -> Row {
-    Some(values.into_iter().collect::<Arc<[f64]>>()).filter(|row| row.iter().any(|&v| v != 0.0))
+    Some(Vec::from_iter(values)).filter(|row| row.iter().any(|&v| v != 0.0)).map(Numbers::from)
 }
 
 /// One value of a row.

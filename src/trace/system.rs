@@ -15,3 +15,18 @@ pub fn host_name() -> String {
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
     Text::from_c_field(&name).to_string()
 }
+
+/// Makes room for `count` values, and asks that it be mapped in 2 MiB pages where it is that large.
+/// Faulting small pages in would take longer than filling them.
+pub fn reserve_in_large_pages<T>(values: &mut Vec<T>, count: usize) {
+    values.reserve_exact(count);
+    #[cfg(target_os = "linux")]
+    {
+        const PAGE: usize = 2 << 20;
+        let room = values.spare_capacity_mut().as_mut_ptr_range();
+        let start = room.start.addr().next_multiple_of(PAGE);
+        let size = room.end.addr().saturating_sub(start) / PAGE * PAGE;
+        // SAFETY: the range is empty or lies in the vector's own room, and the advice changes no byte.
+        unsafe { libc::madvise(room.start.with_addr(start).cast(), size, libc::MADV_HUGEPAGE) };
+    }
+}

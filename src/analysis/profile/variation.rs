@@ -1,5 +1,7 @@
 //! How views vary across the ranks, and which are worth a look.
 
+use foldhash::HashMap;
+
 use crate::trace::profile::{ALL, Fold, Profile, Row, SECONDS};
 
 /// One view in a few numbers.
@@ -70,13 +72,16 @@ pub struct View {
 /// whose units do not compare, follow by that saving as a share of their metric.
 pub fn views(profile: &Profile, metrics: &[usize], own: bool) -> Vec<View> {
     let mut all = Vec::new();
+    // Metrics share rows with their parents.
+    let mut known = HashMap::default();
     for &metric in metrics {
         let of = &profile.metrics[metric];
         let is_time = of.unit == SECONDS && of.fold == Fold::Sum;
         let scale = if is_time { 1.0 } else { Spread::of(&of.total[ALL], of.fold).mean.abs() };
-        for (path, row) in of.rows(own).iter().enumerate().skip(1).filter(|(_, row)| row.is_some())
-        {
-            let spread = Spread::of(row, of.fold);
+        for (path, row) in of.rows(own).iter().enumerate().skip(1) {
+            let Some(values) = row else { continue };
+            let key = (values.as_ptr(), of.fold as u8);
+            let spread = *known.entry(key).or_insert_with(|| Spread::of_values(values, of.fold));
             let weight = spread.saving() / scale.max(f64::MIN_POSITIVE);
             all.push(((!is_time, of.fold != Fold::Sum), weight, View { metric, path, spread }));
         }

@@ -1,11 +1,14 @@
 //! One metric's `.index` and `.data` members: a row of values by location for each call node listed.
 
+use std::sync::Arc;
+
 use super::anchor::{Anchor, Stored};
 use super::archive::Member;
 use crate::formats::numbers::{Scalar, inflate};
 use crate::trace::error::{Error, Result};
-use crate::trace::profile::{ALL, Fold, PathTree, Row, row};
+use crate::trace::profile::{ALL, Fold, Numbers, PathTree, Row, row};
 use crate::trace::source::Source;
+use crate::trace::system::reserve_in_large_pages;
 
 const INDEX: &[u8] = b"CUBEX.INDEX";
 const PLAIN: &[u8] = b"CUBEX.DATA";
@@ -66,11 +69,18 @@ pub fn read(
     let (fold, row_bytes) = (stored.metric.fold, anchor.locations.len() * scalar.size());
     let is_one_to_one = anchor.locations.iter().copied().eq(0..anchor.ranks.len());
     let mut values = Values { rows: vec![None; anchor.paths.len()], longest: 0.0, invalid: 0 };
-    let (mut numbers, mut folded) = (Vec::new(), Vec::new());
+    // The rows that are not all zero, and the path of each.
+    let (mut block, mut kept, mut folded) = (Vec::new(), Vec::new(), Vec::new());
+    let ranks = anchor.ranks.len();
+    reserve_in_large_pages(
+        &mut block,
+        (paths.len() * ranks).min(data.len as usize / scalar.size()),
+    );
     let limit = if scalar == Scalar::U64 { u64::MAX as f64 } else { f64::INFINITY };
     let mut take = |path: usize, bytes: &[u8]| {
-        numbers.clear();
-        scalar.decode(bytes, is_big_endian, &mut numbers);
+        let at = block.len();
+        scalar.decode(bytes, is_big_endian, &mut block);
+        let numbers = &mut block[at..];
         if numbers.iter().filter(|number| number.abs() < limit).count() < numbers.len() {
             for number in
                 numbers.iter_mut().filter(|number| number.is_nan() || number.abs() >= limit)
@@ -83,16 +93,18 @@ pub fn read(
         }
         if !is_one_to_one {
             folded.clear();
-            folded.resize(anchor.ranks.len(), 0.0);
+            folded.resize(ranks, 0.0);
             numbers
                 .iter()
                 .zip(&anchor.locations)
                 .for_each(|(&n, &rank)| folded[rank] = fold.apply(folded[rank], n));
+            block.truncate(at);
+            block.extend_from_slice(&folded);
         }
-        fold.add(
-            &mut values.rows[path],
-            &row(if is_one_to_one { &numbers } else { &folded }.iter().copied()),
-        );
+        match block[at..].iter().any(|&number| number != 0.0) {
+            true => kept.push(path),
+            false => block.truncate(at),
+        }
     };
     let name = &stored.metric.name;
     let damaged = |at: u64, what: &str| {
@@ -134,6 +146,10 @@ pub fn read(
     } else {
         return Err(damaged(0, "has no valid header"));
     }
+    let block = Arc::new(block);
+    for (n, path) in kept.into_iter().enumerate() {
+        fold.add(&mut values.rows[path], &Some(Numbers::new(&block, n * ranks..(n + 1) * ranks)));
+    }
     Ok(values)
 }
 
@@ -148,13 +164,18 @@ fn packed_sizes(bytes: &[u8], is_big_endian: bool) -> Option<(Vec<usize>, usize)
 
 /// The self values that inclusive `totals` imply.
 pub fn exclusive(totals: &[Row], paths: &PathTree, fold: Fold) -> Vec<Row> {
+    let mut sum = Vec::new();
     let own = |path: usize| {
         let children = paths.children(path);
         if children.is_empty() || fold != Fold::Sum {
             return totals[path].clone().filter(|_| path != ALL);
         }
-        let mut below = None;
-        children.iter().for_each(|&child| fold.add(&mut below, &totals[child]));
+        let mut rows = children.iter().filter_map(|&child| totals[child].as_deref());
+        let below = rows.next().map(|first| {
+            first.clone_into(&mut sum);
+            rows.for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
+            &sum
+        });
         match (&totals[path], below) {
             (total, None) => total.clone(),
             (None, Some(below)) => row(below.iter().map(|below| -below)),

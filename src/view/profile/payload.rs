@@ -3,15 +3,13 @@
 //! The length of a JSON head, that head, and then three little-endian arrays: each distinct row of
 //! values as doubles, the points as floats, and the triangles part by part in 32 bits.
 
-use std::sync::Arc;
-
 use clap::ValueEnum;
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
 use crate::analysis::profile::tables::Shown;
 use crate::trace::error::{Error, Result};
-use crate::trace::profile::Row;
+use crate::trace::profile::{Numbers, Row};
 use crate::view::mesh::look::{ColorMap, Look};
 use crate::view::mesh::scene::{Point, Scene, dot, middle, minus};
 
@@ -22,7 +20,7 @@ const COLOR_STEPS: u8 = 63;
 /// The page starts on the view of `path`.
 pub fn pack(shown: &Shown<'_>, path: usize, scene: Option<&Scene>, look: &Look) -> Result<Vec<u8>> {
     let profile = shown.profile;
-    let (mut numbers, mut rows) = (HashMap::default(), Vec::<Arc<[f64]>>::new());
+    let (mut numbers, mut rows) = (HashMap::default(), Vec::<Numbers>::new());
     let mut number = |row: &Row| {
         row.as_ref().map_or(0, |row| {
             *numbers.entry(row.as_ptr()).or_insert_with(|| {
