@@ -43,13 +43,22 @@ fn accuracy(bench: &Bench) {
 }
 
 fn speed(bench: &Bench) {
-    table("Time beside a plain read", &["trace", "plain read", "`trace-diagnose`", "ratio"]);
+    table(
+        "Time beside a plain read",
+        &["trace", "size", "cp", "plain read", "`trace-diagnose`", "ratio"],
+    );
     let compare = |name: &str| {
         // With a selection, the summary reads every drawable. This one keeps none of them.
         let [read, ours] = ["slog2-print -q --summary --exclude '*'", "trace-diagnose"]
             .map(|tool| bench.best(3, &format!("{tool} big.slog2"), "none"));
-        let name = format!("{name}, {:.0} MB", bench.megabytes("big.slog2"));
-        row(&[&name, &read, &ours, &format!("{:.1}×", ours.seconds / read.seconds)]);
+
+        row(&[
+            &name,
+            &bench.input("big.slog2"),
+            &read,
+            &ours,
+            &format!("{:.1}×", ours.seconds / read.seconds),
+        ]);
         std::fs::remove_file(bench.path("big.slog2")).unwrap();
     };
     for (name, kernel) in [

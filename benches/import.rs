@@ -30,7 +30,7 @@ fn otf2(bench: &Bench) {
     }
     table(
         "Import OTF2 that EZTrace recorded on 2 ranks",
-        &["events", "ours", "`otf2-print --silent`", "speed-up"],
+        &["events", "archive", "cp", "ours", "`otf2-print --silent`", "speed-up"],
     );
     bench.once(concat!(
         "mpicc.mpich '",
@@ -48,7 +48,13 @@ fn otf2(bench: &Bench) {
             Some(bench.best(3, "otf2-print --silent ring_trace/eztrace_log.otf2", "out")),
             ours,
         );
-        row(&[&format!("{} million", events as f64 / 1e6), &ours, &peer, &ratio]);
+        row(&[
+            &format!("{} million", events as f64 / 1e6),
+            &bench.input("ring_trace"),
+            &ours,
+            &peer,
+            &ratio,
+        ]);
     }
     bench.once("rm -rf ring_trace");
 }
@@ -85,7 +91,14 @@ fn chrome(bench: &Bench) {
     }
     table(
         "Import Chrome JSON",
-        &["file", "`--memory`", "ours", "Perfetto v52 as WebAssembly, loading alone", "speed-up"],
+        &[
+            "file",
+            "cp",
+            "`--memory`",
+            "ours",
+            "Perfetto v52 as WebAssembly, loading alone",
+            "speed-up",
+        ],
     );
     for (bytes, memory, runs) in [(60_000_000, "512M", 5), (2_000_000_000, "256M", 1)] {
         write_events(bench, scaled(bytes));
@@ -99,7 +112,7 @@ fn chrome(bench: &Bench) {
             }
         });
         let (peer, ratio) = beside(peer, ours);
-        row(&[&format!("{:.0} MB", bench.megabytes("t.json")), &memory, &ours, &peer, &ratio]);
+        row(&[&bench.input("t.json"), &memory, &ours, &peer, &ratio]);
     }
     bench.once("rm t.json out");
 }
@@ -108,19 +121,19 @@ fn tables_and_export(bench: &Bench) {
     let drawables = scaled(2_000_000);
     table(
         &format!("Tables and export, {} million drawables", drawables as f64 / 1e6),
-        &["command", "text", "ours"],
+        &["command", "the larger file", "cp", "ours"],
     );
     clog2::halo(&bench.path("halo.clog2"), 16, drawables);
     bench.once("clog2-to-slog2 halo.clog2 -o t; for f in csv jsonl; do slog2-print t --format $f -o t.$f; done");
-    for (command, text, output) in [
+    for (command, larger, output) in [
         ("trace-import t.csv", "t.csv", "out"),
         ("trace-import t.jsonl", "t.jsonl", "out"),
         ("trace-export t", "t.json", "t.json"),
-        ("trace-export t", "t.json.gz", "t.json.gz"),
-        ("trace-export t", "t.folded", "t.folded"),
+        ("trace-export t", "t", "t.json.gz"),
+        ("trace-export t", "t", "t.folded"),
     ] {
         let command = format!("{command} -o {output}");
         let ours = bench.best(2, &command, output);
-        row(&[&format!("`{command}`"), &format!("{:.0} MB", bench.megabytes(text)), &ours]);
+        row(&[&format!("`{command}`"), &bench.input(larger), &ours]);
     }
 }

@@ -40,7 +40,7 @@ fn traces(bench: &Bench) {
     let drawables = scaled(10_000_000);
     table(
         &format!("Profile a trace of {drawables} drawables"),
-        &["ranks", "file", "plain read", "`trace-profile`", "against reading"],
+        &["ranks", "file", "cp", "plain read", "`trace-profile`", "against reading"],
     );
     for ranks in [16, 1024, 8192] {
         clog2::halo(&bench.path("halo.clog2"), ranks, drawables);
@@ -51,7 +51,7 @@ fn traces(bench: &Bench) {
             "none",
         );
         let ours = bench.best(5, "trace-profile halo.slog2", "none");
-        let size = format!("{:.0} MB", bench.megabytes("halo.slog2"));
+        let size = bench.input("halo.slog2");
         row(&[&ranks, &size, &read, &ours, &format!("{:.2}×", ours.seconds / read.seconds)]);
     }
 }
@@ -104,7 +104,7 @@ fn cubes(bench: &Bench) {
     }
     table(
         "Find the varying views of a Cube profile",
-        &["call paths", "ranks", "file", "ours", "pycubexr", "speed-up"],
+        &["call paths", "ranks", "file", "cp", "ours", "pycubexr", "speed-up"],
     );
     for (paths, ranks, is_compressed) in
         [(200, 64, false), (5000, 128, false), (1000, 4096, false), (1000, 1024, true)]
@@ -116,12 +116,8 @@ fn cubes(bench: &Bench) {
             |python| format!("'{python}' '{root}/tests/profile/peers.py' suggest profile.cubex");
         let (peer, ratio) =
             beside(python.as_ref().map(|python| bench.best(2, &script(python), "none")), ours);
-        let size = format!(
-            "{:.1} MB{}",
-            bench.megabytes("profile.cubex"),
-            if is_compressed { ", compressed" } else { "" }
-        );
-        row(&[&paths, &ranks, &size, &ours, &peer, &ratio]);
+        let ranks = format!("{ranks}{}", if is_compressed { ", compressed" } else { "" });
+        row(&[&paths, &ranks, &bench.input("profile.cubex"), &ours, &peer, &ratio]);
     }
 }
 
@@ -161,7 +157,7 @@ fn meshes(bench: &Bench) {
     cube(50, 4096, false).write(&bench.path("profile.cubex"));
     table(
         &format!("A mesh of {} triangles and 4,096 ranks", 2 * side * side),
-        &["from", "to", "ours"],
+        &["from", "size", "cp", "to", "ours"],
     );
     for (from, to) in [
         ("torus.vtk", "view.png"),
@@ -170,8 +166,8 @@ fn meshes(bench: &Bench) {
         ("torus.vtk", "report.html"),
     ] {
         let ours = bench.best(3, &format!("trace-profile profile.cubex --mesh {from} -o {to}"), to);
-        let [from, to] =
-            [from, to].map(|name| format!("`{name}`, {:.1} MB", bench.megabytes(name)));
+        let from = format!("`{from}` | {}", bench.input(from));
+        let to = format!("`{to}`, {:.1} MB", bench.megabytes(to));
         row(&[&from, &to, &ours]);
     }
 }

@@ -5,7 +5,7 @@ mod common;
 use std::path::Path;
 
 use common::clog2::{Log, halo};
-use common::{Bench, row, scaled, table, wanted};
+use common::{Bench, Cost, row, scaled, table, wanted};
 
 const MEMORY: &str = "128M";
 
@@ -38,16 +38,14 @@ fn main() {
     }
 }
 
-/// Converts `log` and runs every tool on it. Prints one row of `show` for each.
-fn run_all(
-    bench: &Bench,
-    title: &str,
-    memory: &str,
-    grouping: &str,
-    show: fn(common::Cost) -> String,
-) {
-    let mut cells =
-        vec![show(bench.once(&format!("clog2-to-slog2 log --memory {memory} -o in.slog2")))];
+/// Converts `log` and runs every tool on it. Prints a row of their seconds, or else of their memory.
+fn run_all(bench: &Bench, title: &str, memory: &str, grouping: &str, is_timed: bool) {
+    let show = |cost: Cost| match is_timed {
+        true => format!("{:.2}", cost.seconds),
+        false => format!("{:.0}", cost.megabytes),
+    };
+    let mut cells = Vec::from_iter(is_timed.then(|| format!("{:.2}", bench.copy("log").0)));
+    cells.push(show(bench.once(&format!("clog2-to-slog2 log --memory {memory} -o in.slog2"))));
     for (_, command, output) in TOOLS {
         let to = if output.is_empty() { String::new() } else { format!("-o {output}") };
         cells.push(show(bench.best(
@@ -59,14 +57,14 @@ fn run_all(
     row(&[&title, &format!("{:.0} MB", bench.megabytes("log")), &cells.join(" | ")]);
 }
 
-fn heads(first: &'static str) -> Vec<&'static str> {
-    [first, "log", "convert"].into_iter().chain(TOOLS.map(|tool| tool.0)).collect()
+fn heads(first: &[&'static str]) -> Vec<&'static str> {
+    [first, &["convert"], &TOOLS.map(|tool| tool.0)].concat()
 }
 
 fn memory(bench: &Bench) {
     table(
         &format!("Peak memory in MB with `--memory {MEMORY}`, which allows 201"),
-        &heads("trace"),
+        &heads(&["trace", "log"]),
     );
     type Make = fn(&Path);
     let cases: [(&str, Make, &str); 5] = [
@@ -78,28 +76,32 @@ fn memory(bench: &Bench) {
     ];
     for (title, make, grouping) in cases {
         make(&bench.path("log"));
-        run_all(bench, title, MEMORY, grouping, |cost| format!("{:.0}", cost.megabytes));
+        run_all(bench, title, MEMORY, grouping, false);
     }
 }
 
 fn wide(bench: &Bench) {
-    table("Peak memory in MB with the default `--memory`, which allows 604", &heads("trace"));
+    table(
+        "Peak memory in MB with the default `--memory`, which allows 604",
+        &heads(&["trace", "log"]),
+    );
     halo(&bench.path("log"), 65_536, scaled(8_000_000));
-    run_all(bench, "65,536 ranks", "512M", BY_ITERATION, |cost| format!("{:.0}", cost.megabytes));
+    run_all(bench, "65,536 ranks", "512M", BY_ITERATION, false);
 }
 
 fn growth(bench: &Bench) {
-    table("Seconds on a halo exchange of 64 ranks, at two sizes", &heads("drawables"));
+    table(
+        "Seconds on a halo exchange of 64 ranks, at two sizes",
+        &heads(&["drawables", "log", "cp"]),
+    );
     for millions in [4, 42] {
         halo(&bench.path("log"), 64, scaled(millions * 1_000_000));
-        run_all(bench, &format!("{millions} million"), "512M", BY_ITERATION, |cost| {
-            format!("{:.2}", cost.seconds)
-        });
+        run_all(bench, &format!("{millions} million"), "512M", BY_ITERATION, true);
     }
     bench.once("rm log grouped");
-    table("A file past 4 GB", &["command", "file", "ours"]);
+    table("A file past 4 GB", &["command", "file", "cp", "ours"]);
     let cost = bench.best(1, "slog2-merge in.slog2 in.slog2 in.slog2 -o out", "out");
-    let size = format!("{:.0} MB", bench.megabytes("out"));
+    let size = bench.input("out");
     row(&[&"`slog2-merge` of three", &size, &cost]);
     for flags in ["--check", "--time 99.9%: --format csv"] {
         row(&[
@@ -111,7 +113,7 @@ fn growth(bench: &Bench) {
 }
 
 fn many_inputs(bench: &Bench) {
-    table("Merge under `ulimit -n 1024`", &["inputs", "file", "ours"]);
+    table("Merge under `ulimit -n 1024`", &["inputs", "size", "cp", "ours"]);
     halo(&bench.path("log"), 4, 2000);
     bench.once("clog2-to-slog2 log -o one; for n in $(seq 2000); do cp one $n.slog2; echo $n.slog2; done > list");
     let cost = bench.best(
@@ -119,7 +121,7 @@ fn many_inputs(bench: &Bench) {
         &format!("ulimit -n 1024; slog2-merge @list --memory {MEMORY} -o out"),
         "out",
     );
-    row(&[&"2,000", &format!("{:.0} MB", bench.megabytes("out")), &cost]);
+    row(&[&"2,000", &bench.input("$(cat list)"), &cost]);
 }
 
 /// On each of 16 ranks, a `main` around a long series of jobs that each have their own id.

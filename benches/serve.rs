@@ -54,13 +54,17 @@ type Figure = (&'static str, f64, Option<f64>);
 fn measure(steps: u64) -> (String, Vec<Figure>, Option<f64>) {
     let bench = Bench::new();
     solver::write(&bench.path("solver.slog2"), steps);
+    let copy = bench.copy("solver.slog2").0;
     bench.once("true");
     let start = || Served::start(&bench.path(""), "exec trace-serve solver.slog2");
     let (cold, _) = timed(start);
     bench.once("true");
     let (warm, served) = timed(start);
-    let mut figures =
-        vec![("start, building the index", cold, None), ("start, with the index", warm, None)];
+    let mut figures = vec![
+        ("cp", copy, None),
+        ("start, building the index", cold, None),
+        ("start, with the index", warm, None),
+    ];
 
     let end = served.json("api/session")["traces"][0]["span"][1].as_f64().unwrap();
     let (all, ranks) = (rows(0, solver::RANKS as usize), solver::RANKS as usize);

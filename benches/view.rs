@@ -20,6 +20,7 @@ const VIEWS: [(&str, &str); 3] = [
 struct Costs {
     trace_megabytes: f64,
     index_megabytes: f64,
+    copy: f64,
     read: f64,
     build: Cost,
     views: [Cost; VIEWS.len()],
@@ -40,6 +41,7 @@ fn main() {
         row(&[&name, &small.1, &large.1, &format!("{:.1}×", large.0 / small.0)]);
     };
     let time = |seconds: f64| (seconds, format!("{seconds:.2} s"));
+    line("cp", &|costs| time(costs.copy));
     line("plain read of all drawables", &|costs| time(costs.read));
     line("building the index", &|costs| {
         let reads = costs.build.seconds / costs.read;
@@ -64,6 +66,7 @@ fn measure(steps: u64) -> Costs {
     forget(&[trace]);
     let cold_start = bench.once(&draw(""));
     let read = plain_read(bench, trace).min(plain_read(bench, trace));
+    let copy = bench.copy(trace).0;
     let tiny = format!("trace-project {trace} --width 1 --height 1 --format csv");
     let build = bench.best(2, &tiny, index);
     let views = VIEWS.map(|(_, flags)| bench.best(5, &draw(flags), "view.png"));
@@ -71,7 +74,17 @@ fn measure(steps: u64) -> Costs {
     forget(&[trace, index]);
     let cold_home = bench.once(&draw(""));
     let [trace_megabytes, index_megabytes] = [trace, index].map(|name| bench.megabytes(name));
-    Costs { trace_megabytes, index_megabytes, read, build, views, cold_home, cold_start, jumpshot }
+    Costs {
+        trace_megabytes,
+        index_megabytes,
+        copy,
+        read,
+        build,
+        views,
+        cold_home,
+        cold_start,
+        jumpshot,
+    }
 }
 
 /// The seconds that the library takes to hand over every drawable.

@@ -76,6 +76,25 @@ impl Bench {
         fs::metadata(self.path(name)).unwrap().len() as f64 / 1e6
     }
 
+    /// The seconds that `cp` takes for some files or folders, and their size in MB.
+    pub fn copy(&self, names: &str) -> (f64, f64) {
+        let copy = |_| {
+            let seconds =
+                self.once(&format!("mkdir copy && cp -r --reflink=never {names} copy")).seconds;
+            self.once("find copy -type f -printf '%s\\n' > sizes; rm -r copy");
+            seconds
+        };
+        let seconds = (0..2).map(copy).fold(f64::INFINITY, f64::min);
+        let sizes = fs::read_to_string(self.path("sizes")).unwrap();
+        (seconds, sizes.lines().map(|size| size.parse::<f64>().unwrap()).sum::<f64>() / 1e6)
+    }
+
+    /// Two cells: the size of an input, and the time that `cp` takes for it.
+    pub fn input(&self, names: &str) -> String {
+        let (seconds, megabytes) = self.copy(names);
+        format!("{megabytes:.*} MB | {seconds:.2} s", usize::from(megabytes < 20.0))
+    }
+
     /// Runs a shell command once. Its standard output is dropped.
     pub fn once(&self, script: &str) -> Cost {
         let tools = Path::new(env!("CARGO_BIN_EXE_slog2-print")).parent().unwrap();
