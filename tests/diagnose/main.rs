@@ -5,6 +5,7 @@ mod common;
 mod generated;
 
 mod advice;
+mod causes;
 mod lists;
 mod outputs;
 mod planted;

@@ -166,12 +166,13 @@ fn generated_faults_are_found() {
 #[test]
 fn only_a_run_that_was_examined_is_called_healthy() {
     let shell = Shell::new();
-    shell.ok("grep -v '\"mark\"\\|\"status\"' meter-1.slog2.part > bare.part");
+    shell.ok("grep -v '\"mark\"\\|\"status\"' meter-1.slog2.part > bare.part; echo 'built_in = false' > none.toml");
     for (arguments, words) in [
         ("halo.clog2 --time 5:6", "hides the 4 problems"),
         ("halo.clog2 --category MPI_Allreduce", "hides the 4 problems"),
         ("calm.clog2 --ranks 0-1", "in the selected part"),
         ("bare.part", "needs marks"),
+        ("halo.clog2 --rules none.toml", "No rule is in force"),
     ] {
         let out = shell.ok(&format!("trace-diagnose {arguments}")).out;
         assert!(out.contains(words) && !out.contains("healthy"), "{out}");

@@ -64,6 +64,14 @@ fn a_bad_rule_names_its_line_and_column() {
         ("min_share = \"2\"", "line 3, column 14: expected a share"),
         ("wen = \"true\"", "line 3, column 1: unknown field `wen`"),
         ("when = ", "line 3, column 8"),
+        (
+            "when = 'wait > 1 and doing > 3'",
+            "line 3, column 22: `doing` is text, and is used as a number",
+        ),
+        ("when = \"wait == 'long'\"", "line 3, column 9: `wait` is a number, and is used as text"),
+        ("when = 'wait'", "line 3, column 9: expected what is true or false"),
+        ("cost = '2 * doing'", "line 3, column 13: `doing` is text"),
+        ("cost = 'wait > 1'", "line 3, column 9: expected what is a number"),
     ] {
         fs::write(shell.path("bad.toml"), format!("[[rule]]\nid = \"late-sender\"\n{line}\n"))
             .unwrap();

@@ -133,14 +133,18 @@ subjects! {
         counter_score: Number "their difference in spreads",
     }
     Region "region", is_sum: true {
-        total: Time "self time of one name on one timeline, less what other problems explain",
-        typical: Time "the median of that over the timelines that run it, or the mean if less",
-        excess: Time "total - typical, which is the cost",
+        total: Time "self time of one name on one timeline, less what other problems explain; scaled up if its data ends early",
+        typical: Time "the median of that over the timelines that run it, or over the fast ones if most are slow",
+        excess: Time "total - typical; the cost is that, or the excess over the mean if most are slow",
         ratio: Number "total / typical",
         score: Number "excess over what chance would give",
         calls: Number "executions on this timeline",
         typical_calls: Number "the median of that",
+        call_time: Time "the median self time of one call on this timeline",
+        call_ratio: Number "call_time over that of the typical timeline",
+        call_score: Number "their difference in spreads, times the root of calls",
         timelines: Number "how many timelines run it",
+        alike: Share "how far this timeline and the typical one run the same names",
         waits: Flag "it is a call that waits for others",
         tracer: Flag "it is the tracer writing its buffer",
     }
@@ -167,16 +171,16 @@ subjects! {
     Node<'a> "node", is_sum: true {
         host: Text "the name of its host",
         direction: Text "which of its links are slowest: `to`, `from` or `to and from`",
-        peers: Number "how many timelines those links reach",
+        peers: Number "how many timelines those links reach at 1.5 times the typical transit or more",
         ratio: Number "the median ratio of those links; the cost is that of the costliest",
     }
     Wait<'a> "wait", is_sum: false {
         receiver: Number "the rank that waits; `rank` is the sender's",
         wait: Time "from the start of the receiving call to the send",
         own: Time "the part due to the sender's work, and not to its own waiting",
-        unexplained: Time "the part of that which no other problem explains: the cost",
-        usual: Time "the same for a typical wait for another sender",
-        receiver_busy: Share "the receiver's time outside waits, relative to the typical timeline's",
+        unexplained: Time "the cost: `own`, had neither side met with the other problems",
+        usual: Time "the same for a typical wait for another sender; for an idle receiver, a typical task",
+        receiver_busy: Share "the receiver's time outside waits and reported delays, relative to the typical timeline's",
         doing: Text "where the sender spent most of the wait",
     }
     Collective<'a> "collective", is_sum: false {

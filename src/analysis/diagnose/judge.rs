@@ -81,6 +81,8 @@ struct Group<'a> {
     worst: Case,
     /// Those of `worst`.
     values: Vec<Datum<'a>>,
+    /// The examples for which a later rule holds too, with that rule. It gets them if these cost too little.
+    wanted: Vec<(usize, Case, Vec<Datum<'a>>)>,
 }
 
 type Seen<'a> = (Option<usize>, Vec<Datum<'a>>);
@@ -132,10 +134,8 @@ impl<'a> Judge<'a> {
         self.values.clear();
         common.append_to(&mut self.values);
         features.append_to(&mut self.values);
-        let values = &self.values;
-        let holds =
-            |rule: &Rule| rule.subject.name == F::SUBJECT.name && rule.when.eval(values).is_true();
-        let taken = self.rules.iter().position(holds);
+        let values = std::mem::take(&mut self.values);
+        let taken = self.first_rule(0, F::SUBJECT, &values);
         if let Some(seen) = &mut self.seen {
             let weight = case.cost + if taken.is_some() { run } else { 0.0 };
             seen.entry(F::SUBJECT.name).or_default().offer(
@@ -144,28 +144,55 @@ impl<'a> Judge<'a> {
                 drop,
             );
         }
-        let Some(at) = taken else { return };
+        if let Some(at) = taken {
+            self.take(at, case, &values);
+        }
+        self.values = values;
+    }
+
+    fn first_rule(&self, from: usize, subject: &Subject, values: &[Datum<'a>]) -> Option<usize> {
+        let rules = self.rules;
+        (from..rules.len()).find(|&at| {
+            rules[at].subject.name == subject.name && rules[at].when.eval(values).is_true()
+        })
+    }
+
+    fn take(&mut self, at: usize, mut case: Case, values: &[Datum<'a>]) {
         let rule = &self.rules[at];
+        let next = (rule.min_share > 0.0).then(|| self.first_rule(at + 1, rule.subject, values));
+        let wanted = next.flatten().map(|next| (next, case.clone(), values.to_vec()));
         if let Some(cost) = &rule.cost {
             case.cost = cost.eval(values).number().unwrap_or(0.0).max(0.0);
         }
         let key = rule.group.iter().map(|&feature| format!("{:?}", values[feature])).collect();
-        let fresh =
-            || Group { rule: at, cases: Vec::new(), worst: case.clone(), values: values.clone() };
+        let fresh = || Group {
+            rule: at,
+            cases: Vec::new(),
+            worst: case.clone(),
+            values: values.to_vec(),
+            wanted: Vec::new(),
+        };
         let group = self.open.entry((at, key)).or_insert_with(fresh);
         if case.is_worse_than(&group.worst) {
-            (group.worst, group.values) = (case.clone(), values.clone());
+            (group.worst, group.values) = (case.clone(), values.to_vec());
         }
         group.cases.push(case);
+        group.wanted.extend(wanted);
     }
 
     /// Makes problems of the groups that cost enough, and returns their examples.
     pub fn settle(&mut self) -> Vec<Case> {
         let mut cases = Vec::new();
-        for (_, group) in std::mem::take(&mut self.open) {
-            if self.cost(&group) >= self.rules[group.rule].min_share * self.survey.length() {
-                cases.extend_from_slice(&group.cases);
-                self.settled.push(group);
+        while let Some(first) = self.open.keys().map(|key| key.0).min() {
+            let groups: Vec<_> = self.open.extract_if(.., |key, _| key.0 == first).collect();
+            for (_, mut group) in groups {
+                let wanted = std::mem::take(&mut group.wanted);
+                if self.cost(&group) >= self.rules[first].min_share * self.survey.length() {
+                    cases.extend_from_slice(&group.cases);
+                    self.settled.push(group);
+                } else {
+                    wanted.into_iter().for_each(|(at, case, values)| self.take(at, case, &values));
+                }
             }
         }
         cases

@@ -89,6 +89,7 @@ pub struct Diagnosis {
     is_part: bool,
     /// There were states or messages to examine.
     has_activity: bool,
+    has_rules: bool,
     pub examples: Vec<Example>,
     pub span: RangeInclusive<f64>,
     pub timelines: usize,
@@ -136,6 +137,7 @@ pub fn diagnose(
         hidden,
         is_part,
         has_activity,
+        has_rules: !rules.0.is_empty(),
         examples,
         span: survey.start..=survey.end,
         timelines,

@@ -98,6 +98,7 @@ impl Diagnosis {
             0 if !self.has_activity => "There is nothing to examine: no states and no messages. \
                 A meter's recording needs marks, or a log merged into it."
                 .to_owned(),
+            0 if !self.has_rules => "No rule is in force, so nothing can be found.".to_owned(),
             0 if self.is_part => format!("No problems found in the selected part, {run}."),
             0 => format!("No problems found in {run}: the run looks healthy."),
             count if self.hidden > 0 => format!(

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::features::{SUBJECTS, Subject, glossary};
+use super::features::{SUBJECTS, Subject, Unit, glossary};
 use crate::trace::error::{Error, Result};
 use crate::trace::expr::{Datum, Expr};
 use crate::trace::names::nearest;
@@ -55,6 +55,42 @@ pub struct Formula {
 impl Formula {
     pub fn eval<'a>(&'a self, values: &[Datum<'a>]) -> Datum<'a> {
         self.expr.eval(&|field| values[self.positions[field]])
+    }
+
+    /// What makes it meaningless, and the feature at fault if there is one.
+    fn type_error(&self, subject: &Subject, is_condition: bool) -> Option<(&str, String)> {
+        let sample = |unit| match unit {
+            Unit::Text => Datum::Text(b"text"),
+            Unit::Flag => Datum::Bool(true),
+            _ => Datum::Float(1.0),
+        };
+        let kind = |value| match value {
+            Datum::Text(_) => "text",
+            Datum::Bool(_) => "true or false",
+            _ => "a number",
+        };
+        let values: Vec<_> = subject.features().map(|feature| sample(feature.unit)).collect();
+        let wanted = self.expr.comparisons().into_iter().map(|(field, value)| (field, kind(value)));
+        let amounts =
+            (0..self.positions.len()).filter(|_| !is_condition).map(|at| (at, "a number"));
+        for (field, wanted) in wanted.chain(amounts) {
+            let (name, is) = (&self.expr.fields()[field], kind(values[self.positions[field]]));
+            if is != wanted {
+                return Some((
+                    name,
+                    format!(
+                        "`{name}` is {is}, and is used as {wanted}: --print-rules lists the features"
+                    ),
+                ));
+            }
+        }
+        let (wanted, example) = if is_condition {
+            ("true or false", "duration > 1ms")
+        } else {
+            ("a number", "duration")
+        };
+        (kind(self.eval(&values)) != wanted)
+            .then(|| ("", format!("expected what is {wanted}, such as `{example}`")))
     }
 }
 
@@ -113,6 +149,19 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f")
 }
 
+/// Where `name` is a whole word in `text`, or else 0.
+fn place_of(name: &str, text: &str) -> usize {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let is_whole = |&at: &usize| {
+        !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word)
+    };
+    text.match_indices(name)
+        .map(|(at, _)| at)
+        .find(is_whole)
+        .filter(|_| !name.is_empty())
+        .unwrap_or(0)
+}
+
 /// A file of rules being read.
 struct Source<'a> {
     name: &'a str,
@@ -151,12 +200,7 @@ impl Source<'_> {
 
     fn feature(&self, subject: &Subject, string: &Spanned<String>, name: &str) -> Result<usize> {
         subject.position(name).ok_or_else(|| {
-            let text = string.get_ref();
-            let in_word = |c: char| c.is_alphanumeric() || c == '_';
-            let is_whole = |&at: &usize| {
-                !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word)
-            };
-            let at = text.match_indices(name).map(|(at, _)| at).find(is_whole).unwrap_or(0);
+            let at = place_of(name, string.get_ref());
             let hint = nearest(name, subject.features().map(|feature| feature.name.to_owned()));
             self.error_in(
                 string,
@@ -166,14 +210,26 @@ impl Source<'_> {
         })
     }
 
-    fn formula(&self, subject: &Subject, string: &Spanned<String>) -> Result<Formula> {
+    /// A condition, or else an amount.
+    fn formula(
+        &self,
+        subject: &Subject,
+        string: &Spanned<String>,
+        is_condition: bool,
+    ) -> Result<Formula> {
         let source = string.get_ref().clone();
         let expr = source.parse::<Expr>().map_err(|error| {
             let at = source.char_indices().nth(error.column - 1).map_or(source.len(), |(at, _)| at);
             self.error_in(string, at, &error.what)
         })?;
         let positions = expr.fields().iter().map(|name| self.feature(subject, string, name));
-        Ok(Formula { positions: positions.collect::<Result<_>>()?, source, expr })
+        let formula = Formula { positions: positions.collect::<Result<_>>()?, source, expr };
+        match formula.type_error(subject, is_condition) {
+            Some((name, what)) => {
+                Err(self.error_in(string, place_of(name, &formula.source), &what))
+            }
+            None => Ok(formula),
+        }
     }
 
     fn template(&self, subject: &Subject, string: &Spanned<String>) -> Result<String> {
@@ -210,7 +266,9 @@ impl Source<'_> {
             None => old.ok_or_else(|| lacks("on"))?.subject,
         };
         let old = old.filter(|old| old.subject.name == subject.name);
-        let formula = |key: &Key| key.as_ref().map(|text| self.formula(subject, text)).transpose();
+        let formula = |key: &Key, is_condition| {
+            key.as_ref().map(|text| self.formula(subject, text, is_condition)).transpose()
+        };
         let group = match (&entry.group, old) {
             (Some(names), _) => names
                 .iter()
@@ -239,10 +297,10 @@ impl Source<'_> {
                 *words = self.template(subject, template)?;
             }
         }
-        let when = formula(&entry.when)?
+        let when = formula(&entry.when, true)?
             .or_else(|| Some(old?.when.clone()))
             .ok_or_else(|| lacks("when"))?;
-        let cost = formula(&entry.cost)?.or_else(|| old?.cost.clone());
+        let cost = formula(&entry.cost, false)?.or_else(|| old?.cost.clone());
         Ok(Rule { id, subject, when, cost, group, min_share, words })
     }
 

@@ -12,6 +12,10 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(values, 0.5)
 }
 
+pub fn upper_median(values: impl Iterator<Item = f64>) -> f64 {
+    -median(values.map(|value| -value))
+}
+
 /// Gives the lower median of all values but one.
 pub struct Others(Vec<f64>);
 
@@ -31,7 +35,7 @@ impl Others {
 }
 
 /// What is usual in a series.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Norm {
     pub median: f64,
     /// From the median to the 90th percentile.

@@ -40,8 +40,8 @@ pub fn simulate(program: &Program, mut machine: Machine, steps: usize) -> Machin
     machine
 }
 
-/// Writes a run with up to three faults, each of which costs 5% to 20% of the healthy run where it
-/// has a cost. One run in five is healthy.
+/// Writes a run with up to three faults, each of which adds delays of 5% to 20% of the healthy run
+/// where it has a cost. One run in five is healthy.
 pub fn plant(program: &Program, seed: u64, path: &Path) -> Vec<Fault> {
     let mut random = Random(seed.wrapping_mul(0x1234_5678_9abc_def1));
     let (ranks, steps) =

@@ -15,7 +15,7 @@ pub struct Program {
 }
 
 /// Every rank sends to `partner` of it and receives, in one call.
-pub(super) fn shift(machine: &mut Machine, bytes: i64, partner: impl Fn(usize) -> usize) {
+pub fn shift(machine: &mut Machine, bytes: i64, partner: impl Fn(usize) -> usize) {
     machine.ranks().for_each(|rank| machine.dawdle(rank));
     let sent: Vec<_> = machine
         .ranks()

@@ -3,6 +3,7 @@
 
 mod bursts;
 mod counters;
+mod loads;
 mod network;
 mod ranks;
 mod regions;

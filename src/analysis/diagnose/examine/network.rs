@@ -153,12 +153,13 @@ impl<'a> Examiner<'a> {
                     ids.iter().copied().filter(|&id| is_on(&links[id]) && !explained[id]).collect();
                 let peers: BTreeSet<u32> = own
                     .iter()
+                    .filter(|&&id| speeds[id].ratio() >= 1.5)
                     .map(|&id| links[id].sender ^ links[id].receiver ^ timeline)
                     .collect();
                 let ratio = median(own.iter().map(|&id| speeds[id].ratio()));
                 let inward = own.iter().filter(|&&id| links[id].receiver == timeline).count();
                 let is_one_way = to && from && (inward == 0 || inward == own.len());
-                (peers.len() >= 2 && !is_one_way).then_some((
+                (own.len() >= 2 && !is_one_way).then_some((
                     Node { host: host(timeline), direction, peers: peers.len() as f64, ratio },
                     own,
                 ))
@@ -167,7 +168,7 @@ impl<'a> Examiner<'a> {
             let best = sides
                 .into_iter()
                 .filter_map(side)
-                .reduce(|a, b| if b.0.ratio > 2.0 * a.0.ratio { b } else { a });
+                .reduce(|a, b| if b.0.peers >= 2.0 && b.0.ratio > 2.0 * a.0.ratio { b } else { a });
             let Some((features, own)) = best else { continue };
             let Some(&worst) =
                 own.iter().max_by(|&&a, &&b| speeds[a].lost(skew).total_cmp(&speeds[b].lost(skew)))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Examiner;
 use crate::analysis::diagnose::features::{Clock, Ending};
 use crate::analysis::diagnose::judge::Case;
-use crate::analysis::diagnose::stats::median;
+use crate::analysis::diagnose::stats::{median, upper_median};
 use crate::analysis::diagnose::survey::{Link, Survey};
 use crate::trace::metadata::Metadata;
 use crate::trace::timelines::{Rank, Timelines};
@@ -18,11 +18,8 @@ struct Extent {
     cut: bool,
 }
 
-fn upper_median(values: impl Iterator<Item = f64>) -> f64 {
-    -median(values.map(|value| -value))
-}
-
 /// By timeline, how often it ran each repeated call path, relative to the typical timeline that did.
+/// A path that is shared and not repeated gives NaN.
 fn progress(survey: &Survey) -> Vec<Vec<f64>> {
     let source = |timeline: u32| survey.timelines[timeline as usize].rank.source;
     let mut counts: Vec<_> = (survey.cells.iter())
@@ -34,8 +31,8 @@ fn progress(survey: &Survey) -> Vec<Vec<f64>> {
     let mut shares = vec![Vec::new(); survey.timelines.len()];
     for all in counts.chunk_by(|a, b| a.0 == b.0).filter(|all| all.len() > 1) {
         let typical = upper_median(all.iter().map(|&(.., count)| count));
-        for &(_, timeline, count) in all.iter().filter(|_| typical >= 4.0) {
-            shares[timeline as usize].push(count / typical);
+        for &(_, timeline, count) in all {
+            shares[timeline as usize].push(if typical >= 4.0 { count / typical } else { f64::NAN });
         }
     }
     shares
@@ -84,11 +81,12 @@ impl Examiner<'_> {
                     end: survey.end,
                     ..Case::default()
                 };
-                let own =
-                    median(rank.timelines.iter().flat_map(|&t| &progress[t as usize]).copied());
+                let shared = rank.timelines.iter().flat_map(|&t| &progress[t as usize]);
+                // A rank that shares no code with another has a job of its own, and may end when it likes.
+                let (has_peers, own) = (shared.clone().next().is_some(), median(shared.copied()));
                 let features = Ending {
                     missing: (end - rank.last).max(0.0),
-                    calls: if own.is_nan() { rank.calls / calls } else { own },
+                    calls: if own.is_nan() && has_peers { rank.calls / calls } else { own },
                     cut: rank.cut,
                     finalized: rank.finalized,
                     partial: notes.partial,

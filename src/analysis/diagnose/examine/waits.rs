@@ -14,6 +14,9 @@ use crate::trace::units::show_duration;
 /// It stands in where too few ranks are ever late to give a norm.
 const JITTER: [f64; 2] = [0.06, 0.005];
 
+/// A timeline that is less busy than this share of the typical one mostly waits for the others.
+const IDLE: f64 = 0.25;
+
 fn busy(timeline: &Timeline) -> f64 {
     timeline.last - timeline.first - timeline.blocked
 }
@@ -43,8 +46,7 @@ impl<'a> Examiner<'a> {
         let survey = self.survey;
         let waits: Vec<&Wait> =
             self.waits.iter().filter(|wait| (wait.members > 0) == collectives).collect();
-        let typical_busy =
-            median(survey.timelines.iter().filter(|own| own.blocked > 0.0).map(busy));
+        let receivers = if collectives { Vec::new() } else { self.receivers(&waits) };
         // Chance makes every rank late now and then. That is the norm for each of them.
         let mut norms = vec![f64::NAN; survey.timelines.len()];
         match collectives {
@@ -78,8 +80,11 @@ impl<'a> Examiner<'a> {
             let least = (JITTER[0] * wait.busy * each).min(JITTER[1] * survey.length());
             let usual = others.without(norms[timeline as usize]).max(least);
             let (own, length) = (wait.own() * each, wait.wait * each);
-            let doing =
-                if own >= 1e-4 * survey.length() || count > 1 { self.doing(wait) } else { "" };
+            let doing = if own.max(unexplained) >= 1e-4 * survey.length() || count > 1 {
+                self.doing(wait)
+            } else {
+                ""
+            };
             let (name, path, witness) = (survey.name_of(wait.path), wait.path, Some(wait.waiter));
             let (start, end, repeats) = (wait.start, wait.end, count - 1);
             let case = Case {
@@ -102,8 +107,8 @@ impl<'a> Examiner<'a> {
                 );
             } else {
                 let receiver = self.rank_number(wait.waiter);
-                let receiver_busy =
-                    ratio(busy(&survey.timelines[wait.waiter as usize]), typical_busy);
+                let (receiver_busy, task) = receivers[wait.waiter as usize];
+                let usual = usual.max(task);
                 self.judge.consider(
                     case,
                     &features::Wait {
@@ -140,6 +145,23 @@ impl<'a> Examiner<'a> {
             by_call.values().for_each(|waits| self.arrivals(waits));
             self.judge.settle();
         }
+    }
+
+    /// By timeline: how busy it is beside the typical one, and if it is idle, as a master of workers
+    /// is, the work that a sender usually does while it waits.
+    fn receivers(&self, waits: &[&Wait]) -> Vec<(f64, f64)> {
+        let timelines = &self.survey.timelines;
+        let typical = median(timelines.iter().filter(|own| own.blocked > 0.0).map(busy));
+        let mut tasks = vec![Vec::new(); timelines.len()];
+        waits
+            .iter()
+            .for_each(|wait| tasks[wait.waiter as usize].push(wait.busy / wait.count as f64));
+        let each = timelines.iter().zip(&self.delays.0).zip(tasks).map(|((own, delays), tasks)| {
+            let delayed: f64 = delays.iter().map(|case| case.cost).sum();
+            let share = ratio((busy(own) - delayed).max(0.0), typical);
+            (share, if share < IDLE && tasks.len() >= 4 { median(tasks) } else { 0.0 })
+        });
+        each.collect()
     }
 
     /// The sum of the waits at one collective, each given with the seconds that it lost. Where ranks
@@ -244,7 +266,7 @@ pub fn evidence(survey: &Survey, waits: &[Wait], subject: &str, cases: &[Case]) 
     let ((name, is_collective, waiter), seconds) =
         by_call.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let (call, rank) = (survey.roles.name(name), survey.timelines[waiter as usize].rank.number);
-    (seconds >= 0.1 * cases[0].cost).then(|| match is_collective {
+    (seconds >= 0.1 * cases[0].cost && seconds > 0.0).then(|| match is_collective {
         true => format!(" It arrives last at {call}, where the others wait."),
         false => {
             format!(" Others wait for it: rank {rank} for {} in {call}.", show_duration(seconds))

@@ -155,7 +155,9 @@ pub fn learn(files: &[PathBuf], rules: &Rules) -> Result<(String, Report)> {
             format!("nothing to learn: {why}"),
         ));
     }
-    failures.into_iter().for_each(|why| report.say("not-learned", why));
+    if !failures.is_empty() {
+        report.say("not-learned", format!("not learned: {}", a_few(&failures)));
+    }
     Ok((
         format!(
             "# Learned by trace-diagnose --learn. Use it with --rules.\nversion = 1\n{learned}"
