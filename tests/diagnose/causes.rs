@@ -26,9 +26,9 @@ fn machine(ranks: usize, faults: &[(&'static str, &[usize], f64)]) -> Machine {
     Machine::new(1, ranks, 0.01, "work", faults.iter().map(fault).collect())
 }
 
-/// Rank 0 hands each task to the worker that reports first. Rank 2 is `slowness` times as slow, and
-/// half way through the master stalls.
-fn farm(ranks: usize, tasks: usize, slowness: f64, stall: f64) -> Vec<Found> {
+/// Rank 0 hands each task to the worker that reports first. Tasks vary by `sigma`, rank 2 is
+/// `slowness` times as slow, and half way through the master stalls.
+fn farm(ranks: usize, tasks: usize, [sigma, slowness, stall]: [f64; 3]) -> Vec<Found> {
     let mut run = machine(ranks, &[]);
     let mut reports: Vec<_> =
         (1..ranks).map(|rank| (rank, run.send("MPI_Send", rank, 0, 8))).collect();
@@ -38,9 +38,10 @@ fn farm(ranks: usize, tasks: usize, slowness: f64, stall: f64) -> Vec<Found> {
         run.receive("MPI_Recv", 0, &[report]);
         if task < tasks {
             run.spend(0, "assign", if task == tasks / 2 { 1e-5 + stall } else { 1e-5 }, 0);
-            let order = run.send("MPI_Send", 0, worker, 8);
+            let order = run.send("MPI_Send", 0, worker, 1000);
             run.receive("MPI_Recv", worker, &[order]);
-            run.compute_on(worker, "task", if worker == 2 { slowness } else { 1.0 });
+            let size = run.random.jitter(sigma);
+            run.compute_on(worker, "task", if worker == 2 { slowness * size } else { size });
             reports.push((worker, run.send("MPI_Send", worker, 0, 8)));
         }
     }
@@ -49,19 +50,20 @@ fn farm(ranks: usize, tasks: usize, slowness: f64, stall: f64) -> Vec<Found> {
 
 #[test]
 fn a_master_that_waits_for_its_workers_is_healthy() {
-    for (ranks, tasks) in [(3, 30), (16, 450)] {
-        assert_eq!(verdicts(&farm(ranks, tasks, 1.0, 0.0)), []);
+    for (ranks, tasks, sigma) in [(3, 30, 0.0), (16, 450, 0.0), (13, 1200, 0.8), (60, 1800, 0.1)] {
+        assert_eq!(verdicts(&farm(ranks, tasks, [sigma, 1.0, 0.0])), []);
     }
 }
 
 #[test]
 fn a_stalled_master_does_not_make_its_workers_late() {
-    assert_eq!(verdicts(&farm(16, 450, 1.0, 0.09)), [("irregular-duration", &[0][..])]);
+    assert_eq!(verdicts(&farm(16, 450, [0.0, 1.0, 0.09])), [("irregular-duration", &[0][..])]);
 }
 
 #[test]
 fn a_slow_worker_is_found_although_it_gets_less_to_do() {
-    let all = farm(5, 200, 3.0, 0.0);
+    assert_eq!(verdicts(&farm(3, 100, [0.0, 3.0, 0.0])), [("slow-worker", &[2][..])]);
+    let all = farm(5, 200, [0.0, 3.0, 0.0]);
     assert_eq!(verdicts(&all), [("slow-worker", &[2][..])]);
     // Three and a third workers take 0.6 s for what four do in 0.5 s.
     assert_near(all[0].cost, 0.1, 0.015);
@@ -80,6 +82,38 @@ fn where_most_ranks_are_slow_they_are_named() {
     assert_eq!(verdicts(&all), [("load-imbalance", &Vec::from_iter(3..12)[..])]);
     // Balanced, each would have 1.375 times 0.6 s, not 1.5 times.
     assert_near(all[0].cost, 0.075, 0.025);
+}
+
+#[test]
+fn the_slow_stage_of_a_pipeline_is_named() {
+    let mut run = machine(5, &[]);
+    for _ in 0..200 {
+        let mut passed = Vec::new();
+        for (rank, stage) in
+            ["decode", "denoise", "detect", "track", "encode"].into_iter().enumerate()
+        {
+            passed.iter().for_each(|&sent| run.receive("MPI_Recv", rank, &[sent]));
+            run.compute_on(rank, stage, if rank == 2 { 3.0 } else { 1.0 });
+            passed = Vec::from_iter((rank < 4).then(|| run.send("MPI_Send", rank, rank + 1, 1000)));
+        }
+    }
+    let all = diagnosed(run);
+    assert_eq!(verdicts(&all), [("late-sender", &[2][..])]);
+    assert_near(all[0].cost, 4.0, 0.4);
+}
+
+#[test]
+fn a_collective_of_one_rank_hides_no_delay() {
+    let mut run = machine(16, &[]);
+    for step in 0..32 {
+        run.compute("work", 1.0);
+        run.all("MPI_Alltoall");
+        for rank in run.ranks() {
+            run.compute_on(rank, "transform", if rank == step % 16 { 2.0 } else { 1.0 });
+            run.collective("MPI_Alltoall", &[rank], 1 + rank as i64);
+        }
+    }
+    assert_eq!(verdicts(&diagnosed(run)), [("shifting-imbalance", &Vec::from_iter(0..16)[..])]);
 }
 
 #[test]

@@ -132,6 +132,17 @@ fn what_is_learned_on_one_run_is_found_in_another() {
     )
     .unwrap();
     assert_eq!(shell.ok("trace-diagnose --learn german.csv").out, ran.out);
+    assert_eq!(shell.ok("trace-diagnose --learn <(sed '1y/_/ /' labels.csv)").out, ran.out);
+    assert!(ran.out.contains("when = \"not waits and ("), "{}", ran.out);
+}
+
+#[test]
+fn a_false_alarm_turns_its_rule_off() {
+    let shell = Shell::new();
+    shell.ok("trace-diagnose halo.clog2 --features | sed s/^,late-sender/no,late-sender/ > no.csv
+              trace-diagnose --learn no.csv -o off.toml");
+    let rules = shell.ok("trace-diagnose --print-rules --rules off.toml").out;
+    assert!(rules.contains("late-arrival") && !rules.contains("late-sender"), "{rules}");
 }
 
 #[test]

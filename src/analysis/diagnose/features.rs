@@ -118,6 +118,7 @@ subjects! {
         excess: Time "self_time - typical; the cost is the part not explained",
         ratio: Number "self_time / typical",
         score: Number "excess in spreads (from the median to the 90th percentile)",
+        tail: Number "the same on a logarithmic scale, on which a long tail of lengths is no outlier",
         calls: Number "executions of its call path on its timeline",
         number: Number "which of them it is, from 1",
         similar: Number "those of them with at least half its excess, itself included",
@@ -139,7 +140,7 @@ subjects! {
         ratio: Number "total / typical",
         score: Number "excess over what chance would give",
         calls: Number "executions on this timeline",
-        typical_calls: Number "the median of that",
+        typical_calls: Number "the upper median of that",
         call_time: Time "the median self time of one call on this timeline",
         call_ratio: Number "call_time over that of the typical timeline",
         call_score: Number "their difference in spreads, times the root of calls",
@@ -193,7 +194,7 @@ subjects! {
     }
     Arrivals<'a> "arrivals", is_sum: true {
         waits: Number "late arrivals at one collective that no other problem explains; the cost is their sum",
-        lead: Share "the share of the late ranks' work before them for which the others waited",
+        lead: Share "the share of the late ranks' work before them for which the others waited, weighted by cost",
         late: Number "how many timelines cause at least a quarter as much of it as the worst",
         doing: Text "where the late rank spent most of the longest wait",
     }

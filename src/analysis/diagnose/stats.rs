@@ -56,6 +56,11 @@ impl Norm {
     pub fn score(self, value: f64) -> f64 {
         ratio(value - self.median, self.spread.max(0.05 * self.median.abs()))
     }
+
+    /// [`Norm::score`] of the logarithms.
+    pub fn tail(self, value: f64) -> f64 {
+        ratio(ratio(value, self.median).ln(), ratio(self.spread, self.median).max(0.05).ln_1p())
+    }
 }
 
 /// A quotient that stays a number, since no rule holds for one that is not.

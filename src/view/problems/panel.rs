@@ -11,7 +11,7 @@ use axum::routing::get;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::analysis::diagnose::{Rules, diagnose};
+use crate::analysis::diagnose::{Example, Rules, diagnose};
 use crate::formats::open;
 use crate::formats::problems::Listed;
 use crate::slog2::reader::Reader;
@@ -25,6 +25,8 @@ use crate::view::serve::{Later, Panel, embed};
 
 /// Of each kind, how many examples are offered for labelling beside the problems.
 const MOST_EXAMPLES: usize = 8;
+/// One that costs a smaller share of the run is not worth a label.
+const LEAST_SHARE: f64 = 1e-5;
 
 /// What the panel knows.
 pub struct Desk {
@@ -146,8 +148,13 @@ impl Desk {
                 (json!(trace), json!(diagnosis.view_of(problem).0), json!(problem.price()));
             item
         });
-        let passed: Vec<_> =
-            diagnosis.examples.iter().filter(|example| example.rule.is_none()).collect();
+        let matters = |example: &&Example| example.features["share"].as_f64() >= Some(LEAST_SHARE);
+        let passed: Vec<_> = diagnosis
+            .examples
+            .iter()
+            .filter(|example| example.rule.is_none())
+            .filter(matters)
+            .collect();
         let value = json!({ "verdict": diagnosis.verdict(), "items": items.collect::<Value>(), "passed": passed });
         Ok(known.entry(trace).or_insert(value).clone())
     }

@@ -203,7 +203,7 @@ impl Loads {
                     ratio: ratio(total, typical),
                     score: ratio(excess, level.noise),
                     calls: load.calls,
-                    typical_calls,
+                    typical_calls: whole_calls,
                     call_time: load.call.median,
                     call_ratio: ratio(load.call.median, typical_call.median),
                     call_score: typical_call.score(load.call.median) * load.calls.sqrt(),

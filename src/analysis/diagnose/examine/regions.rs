@@ -139,6 +139,7 @@ impl<'a> Regions<'a> {
             excess,
             ratio: ratio(own, norm.median),
             score: norm.score(own),
+            tail: norm.tail(own),
             calls: cell.own.count as f64,
             number: number as f64,
             similar: greater.max(1) as f64,

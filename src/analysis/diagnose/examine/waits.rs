@@ -62,7 +62,7 @@ impl<'a> Examiner<'a> {
             arrivals.extend(self.waits.iter().filter(|wait| wait.members > 0 && wait.count == 1));
             arrivals.sort_by(|a, b| a.culprit.cmp(&b.culprit).then(a.came().total_cmp(&b.came())));
         }
-        let mut unexplained = Vec::new();
+        let (mut unexplained, mut totals) = (Vec::new(), norms.clone());
         for own in waits.chunk_by(|a, b| a.culprit == b.culprit) {
             let singles = own.iter().map(|wait| wait.own() / wait.count as f64);
             let chronic = if own.len() >= 5 { quantile(singles, 0.8) } else { 0.0 };
@@ -73,12 +73,18 @@ impl<'a> Examiner<'a> {
                 (if was_late_before(wait, seconds, arrivals) { 0.0 } else { seconds }, wait.count)
             }));
             norms[own[0].culprit as usize] = weighted_median(unexplained[from..].to_vec());
+            totals[own[0].culprit as usize] =
+                unexplained[from..].iter().map(|&(each, count)| each * count as f64).sum();
         }
-        let others = Others::new(norms.iter().copied());
+        let [others, their_totals] = [&norms, &totals].map(|all| Others::new(all.iter().copied()));
         for (tag, (&wait, &(unexplained, count))) in waits.iter().zip(&unexplained).enumerate() {
             let (timeline, each) = (wait.culprit, 1.0 / count as f64);
             let least = (JITTER[0] * wait.busy * each).min(JITTER[1] * survey.length());
-            let usual = others.without(norms[timeline as usize]).max(least);
+            let (norm, total) = (norms[timeline as usize], totals[timeline as usize]);
+            // A sender that is late again and again is not excused by one wait for each of the others.
+            let spread_out =
+                if collectives { f64::NAN } else { their_totals.without(total) * norm / total };
+            let usual = others.without(norm).min(spread_out).max(least);
             let (own, length) = (wait.own() * each, wait.wait * each);
             let doing = if own.max(unexplained) >= 1e-4 * survey.length() || count > 1 {
                 self.doing(wait)
@@ -180,7 +186,10 @@ impl<'a> Examiner<'a> {
         let cost = wall_time(singles.map(|&(wait, lost)| (wait.end, lost))) + sums;
         let features = Arrivals {
             waits: waits.iter().map(|(wait, _)| wait.count as f64).sum(),
-            lead: ratio(by_culprit.values().sum(), waits.iter().map(|(wait, _)| wait.busy).sum()),
+            lead: ratio(
+                waits.iter().map(|(wait, lost)| lost * ratio(*lost, wait.busy).min(1.0)).sum(),
+                by_culprit.values().sum(),
+            ),
             late: culprits.len() as f64,
             doing: self.doing(worst),
         };

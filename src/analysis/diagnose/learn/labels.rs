@@ -85,7 +85,7 @@ pub fn read(path: &Path, lessons: &mut IndexMap<&'static str, Lesson>) -> Result
             .into_records()
     };
     let column = |row: &csv::StringRecord, name: &str| {
-        row.iter().position(|cell| cell.eq_ignore_ascii_case(name))
+        row.iter().position(|cell| cell.replace([' ', '-'], "_").eq_ignore_ascii_case(name))
     };
     let header = |delimiter| {
         let mut rows = rows(delimiter);

@@ -89,7 +89,14 @@ fn rule(subject: &Subject, lesson: &Lesson, report: &mut Report) -> Result<Strin
             .map(|(_, &(test, holds))| spell(test, holds, &features, &examples));
         tests.collect::<Vec<_>>().join(" and ")
     };
-    let when = quoted(&branches.iter().map(conjunction).collect::<Vec<_>>().join(" or "));
+    let mut when = branches.iter().map(conjunction).collect::<Vec<_>>().join(" or ");
+    // A call that waits is a victim, unless the user has said otherwise.
+    if let Some(at) = subject.position("waits")
+        && !examples.iter().any(|one| one.is_problem && one.values[at] == Value::Number(1.0))
+    {
+        when = format!("not waits and ({when})");
+    }
+    let when = quoted(&when);
     let tested: BTreeSet<usize> =
         branches.iter().flatten().map(|(Test::Above(at, _) | Test::Is(at, _), _)| *at).collect();
     let evidence: Vec<_> = tested
@@ -130,7 +137,10 @@ pub fn learn(files: &[PathBuf], rules: &Rules) -> Result<(String, Report)> {
             Ok(text) => learned += &text,
             Err(why) => {
                 failures.push(why);
-                continue;
+                // Without a rule to take their place, those that also found a real problem stay.
+                if lesson.iter().any(|(example, _)| example.is_problem) {
+                    continue;
+                }
             }
         }
         let is_wrong = |id: &&String| {

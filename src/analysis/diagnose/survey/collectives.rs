@@ -25,6 +25,8 @@ pub struct Gathering {
     members: Vec<Member>,
     present: foldhash::HashSet<u32>,
     until: f64,
+    /// The call of the first member, which counts as a meeting once a second comes.
+    opening: Meeting,
     /// Each timeline's last call of this collective, if that is one where not all wait.
     before: foldhash::HashMap<u32, Meeting>,
 }
@@ -73,8 +75,21 @@ impl Survey {
         });
         gathering.present.insert(timeline);
         gathering.until = gathering.until.max(lasts_until(start, end));
-        if role.meets {
+        // Alone in a collective, as on a grid that is one rank wide, a timeline has met nobody.
+        if let [first, .., _] = gathering.members[..]
+            && role.meets
+        {
             self.timelines[timeline as usize].met = now;
+            if gathering.members.len() == 2 {
+                let first = &mut self.timelines[first.timeline as usize];
+                first.met = if gathering.opening.time > first.met.time {
+                    gathering.opening
+                } else {
+                    first.met
+                };
+            }
+        } else {
+            gathering.opening = now;
         }
     }
 
