@@ -20,6 +20,7 @@ const ENDINGS: &[(&str, Format)] = &[
     ("csv", Format::Csv),
     ("slog2", Format::Slog2),
     ("term", Format::Term),
+    ("txt", Format::Term),
 ];
 
 /// Sample a trace on a grid of pixels, as a picture, a table or a small trace

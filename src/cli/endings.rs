@@ -29,6 +29,21 @@ pub fn is_gzip(path: &Path) -> Result<bool> {
     }
 }
 
+fn format_ending(path: &Path) -> Result<String> {
+    Ok(if is_gzip(path)? { ending(&path.with_extension("")) } else { ending(path) })
+}
+
+/// Refuses the name of another format for a trace. It may be that of the raw log.
+pub fn check_slog2(path: &Path) -> Result<()> {
+    match format_ending(path)? {
+        own if own != "slog2" && is_among(FORMATS, &own) => Err(Error::Usage(format!(
+            "-o {}: this tool writes SLOG2, so end the name in .slog2; slog2-print, trace-export and trace-project make other formats of that",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
 /// The format that `--format` gave, or else the one of `endings` that the name of `output` has,
 /// before any `.gz`. The name of a format that is not among them is refused.
 pub fn choose_format<F: Copy>(
@@ -37,7 +52,7 @@ pub fn choose_format<F: Copy>(
     endings: &[(&str, F)],
 ) -> Result<Option<F>> {
     let (None, Some(path)) = (given, output) else { return Ok(given) };
-    let own = if is_gzip(path)? { ending(&path.with_extension("")) } else { ending(path) };
+    let own = format_ending(path)?;
     match endings.iter().find(|(ending, _)| *ending == own) {
         None if is_among(FORMATS, &own) => {
             let known: Vec<_> = endings.iter().map(|(ending, _)| format!(".{ending}")).collect();

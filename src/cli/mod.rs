@@ -8,14 +8,14 @@ mod output;
 mod profiles;
 mod progress;
 mod signals;
+mod usage;
 
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 
 use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
@@ -61,12 +61,15 @@ pub fn run<A: Parser>(
         .map_err(Into::into)
         .and_then(|words| match &words[..] {
             [_, flag, what] if flag == "--generate" => {
-                generate(A::command(), &what.to_string_lossy())
+                Ok(usage::generate(A::command(), &what.to_string_lossy())?)
             }
             _ => {
-                let (args, output) = parse::<A>(&tool, words);
+                let (args, output) = usage::parse::<A>(&tool, words);
                 signals::prepare();
                 output.iter().try_for_each(|path| Output::probe(path))?;
+                if !A::command().get_arguments().any(|arg| arg.get_id() == "format") {
+                    output.iter().try_for_each(|path| endings::check_slog2(path))?;
+                }
                 let session = Session::new(&tool, common(&args));
                 work(args, &session)
             }
@@ -82,39 +85,9 @@ pub fn run<A: Parser>(
     }
 }
 
-/// The flags, and the name after `-o`. Bad usage ends the process, and so does `--help`.
-fn parse<A: Parser>(tool: &str, words: Vec<OsString>) -> (A, Option<PathBuf>) {
-    let parsed = A::command().try_get_matches_from(words).and_then(|matches| {
-        let output = matches.try_get_one::<PathBuf>("output").ok().flatten().cloned();
-        Ok((A::from_arg_matches(&matches)?, output))
-    });
-    parsed.unwrap_or_else(|error| match error.to_string().strip_prefix("error: ") {
-        // In a pipeline, only its name tells which stage complains.
-        Some(text) => {
-            let _nowhere_to_complain = io::stderr().write_all(format!("{tool}: {text}").as_bytes());
-            std::process::exit(error.exit_code())
-        }
-        None => error.exit(),
-    })
-}
-
 /// Whether the error only means that a reader such as `head` has left.
 pub fn is_reader_gone(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Writes the man page, or the completions for a shell.
-fn generate(mut command: clap::Command, what: &str) -> anyhow::Result<()> {
-    let mut text = Vec::new();
-    match clap_complete::Shell::from_str(what, true) {
-        Ok(shell) => {
-            let name = command.get_name().to_owned();
-            clap_complete::generate(shell, &mut command, name, &mut text);
-        }
-        Err(_) if what == "man" => clap_mangen::Man::new(command).render(&mut text)?,
-        Err(_) => Err(Error::Usage(format!("--generate {what}: expected man, bash, zsh or fish")))?,
-    }
-    Ok(io::stdout().write_all(&text).in_file("standard output")?)
 }
 
 /// One line on standard error, in one write so that the stages of a pipeline do not mix theirs.

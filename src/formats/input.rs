@@ -117,6 +117,18 @@ fn unpack(
             return Ok((kind, Source::spool(name, &start, &mut rest, resources).map_err(explain)?));
         }
     }
+    let text = crate::trace::text_file::decode(&start);
+    let head = text.lines().next().unwrap_or_default();
+    if head.contains([',', ';', '\t'])
+        && !head.contains(|c: char| c.is_control() && c != '\t' || c == '\u{fffd}')
+    {
+        let advice =
+            "if that heads a table, name its times: trace-import --columns start=NAME,end=NAME";
+        return Err(Error::input(
+            name,
+            format!("not a trace: line 1 is \"{head:.100}\"; {advice}"),
+        ));
+    }
     let shown = start[..start.len().min(12)].escape_ascii();
     Err(Error::input(
         name,

@@ -194,8 +194,8 @@ impl Sums {
         if self.seconds <= 0.0 {
             return "no sample had a value".to_owned();
         }
-        let [mean, peak] =
-            [self.total / self.seconds, self.peak].map(|v| show_value(v, &self.unit));
+        let mean = self.total / self.seconds;
+        let [mean, peak] = [mean, self.peak.max(mean)].map(|v| show_value(v, &self.unit));
         let total = match self.unit.strip_suffix("/s") {
             Some(unit) => format!("total {}", show_value(self.total.round(), unit)),
             None if self.unit == "cores" => format!("total {}", show_duration(self.total)),

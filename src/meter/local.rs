@@ -67,7 +67,7 @@ pub(super) fn start(options: &Options, launch: &Launch, hub: &mut Hub) -> Result
         for metric in
             options.metrics.iter().chain(options.alarms.iter().flat_map(Condition::metrics))
         {
-            sampler.add(metric, at_exec).map_err(|why| Error::Limit(why + " (see --list)"))?;
+            sampler.add(metric, at_exec).map_err(Error::Limit)?;
         }
         sampler.sample(1.0);
         Ok((sampler, clock.now()))

@@ -34,7 +34,11 @@ impl Program {
         environment: &[(&str, &str)],
         prepare: impl FnOnce(i32) -> Result<T> + Send,
     ) -> Result<(Self, T)> {
-        let name = format!("{CANNOT_RUN} {}", launch.words[0].display());
+        let word = launch.words[0].display().to_string();
+        let is_here = !word.contains('/') && std::path::Path::new(&word).is_file();
+        let hint =
+            if is_here { format!(" (the one in this folder is ./{word})") } else { String::new() };
+        let name = format!("{CANNOT_RUN} {word}{hint}");
         let (mut ours, theirs) = UnixStream::pair().in_file(&name)?;
         let mut command = Command::new(&launch.words[0]);
         command.args(&launch.words[1..]).envs(environment.iter().copied());

@@ -144,7 +144,7 @@ impl Shell {
     /// Runs the examples that end a tool's `--help`.
     #[track_caller]
     pub fn help_examples(&self, tool: &str) {
-        let help = self.ok(&format!("COLUMNS=500 {tool} --help")).out;
+        let help = self.ok(&format!("COLUMNS=60 {tool} --help")).out;
         let (_, examples) = help.split_once("Examples:\n").expect("the help ends with examples");
         assert!(examples.contains(tool));
         examples.lines().for_each(|example| drop(self.ok(example)));

@@ -26,7 +26,13 @@ fn help_examples_run_and_manuals_are_generated() {
     for tool in all_tools().map(|command| command.split(' ').next().unwrap()) {
         Shell::new().help_examples(tool);
         assert!(shell.ok(&format!("{tool} --version")).out.starts_with(tool));
-        assert!(shell.ok(&format!("{tool} --generate man")).out.contains(".SH OPTIONS"));
+        let man = shell.ok(&format!("{tool} --generate man")).out;
+        assert!(
+            ["OPTIONS", "EXAMPLES\n.nf", "\"EXIT STATUS"]
+                .iter()
+                .all(|title| man.contains(&format!(".SH {title}"))),
+            "{man}"
+        );
         assert!(shell.ok(&format!("{tool} --generate bash")).out.contains("--memory"));
         shell.fails(2, &format!("{tool} --no-such-flag"), "--help");
     }

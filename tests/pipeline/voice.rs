@@ -166,6 +166,31 @@ fn the_name_of_the_output_picks_the_format() {
 }
 
 #[test]
+fn a_trace_is_not_written_under_the_name_of_another_format() {
+    let shell = Shell::new();
+    for command in [
+        "clog2-to-slog2 ring.clog2 -o ring.clog2",
+        "slog2-filter ring.slog2 -o x.csv.gz",
+        "trace-meter -o x.csv -- true",
+    ] {
+        shell.fails(2, command, "end the name in .slog2");
+    }
+    shell.ok("head -c 4 ring.clog2 | grep CLOG; slog2-filter ring.slog2 -o ring.slog2; slog2-filter ring.slog2 -o run.1");
+    assert!(shell.ok("trace-project ring.slog2 -o x.txt; cat x.txt").out.contains("MPI_Recv"));
+}
+
+#[test]
+fn a_newcomers_mistakes_are_answered() {
+    let shell = Shell::new();
+    shell.fails(2, "slog2-filter ring.slog2 out.slog2", "put -o before an output");
+    shell.fails(1, "trace-import jobs.csv", "--columns start=NAME,end=NAME");
+    shell.fails(127, "touch own-app; trace-meter -- own-app", "./own-app");
+    assert!(shell.ok("slog2-print halo.clog2 --ranks 99").err.contains("its ranks are 0-7"));
+    let aligned = shell.ok("slog2-merge torch-rank-*.json --align gemm -o both.slog2").err;
+    assert!(aligned.contains("offset -1.000 s"), "{aligned}");
+}
+
+#[test]
 fn what_can_match_nothing_is_refused() {
     let shell = Shell::new();
     shell.fails(

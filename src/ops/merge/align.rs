@@ -58,11 +58,10 @@ pub fn clocks(
         Some(Align::Start) => {
             let target = *readers[0].span().start();
             for ((clock, reader), label) in clocks.iter_mut().zip(readers).zip(labels).skip(1) {
-                *clock = Clock { pivot: *reader.span().start(), target, drift: 0.0 };
-                report.say(
-                    "aligned",
-                    format!("{}: moved by {}", label.text, show_duration(target - clock.pivot)),
-                );
+                let pivot = *reader.span().start();
+                let moved = target - clock.correct(pivot);
+                *clock = Clock { pivot, target, drift: 0.0 };
+                report.say("aligned", format!("{}: moved by {}", label.text, show_duration(moved)));
             }
         }
         Some(Align::Category(name)) => {
@@ -86,7 +85,7 @@ pub fn clocks(
                         ),
                     );
                 }
-                *clock = fit(&pairs);
+                let unaligned = std::mem::replace(clock, fit(&pairs));
                 if clock.drift.is_nan() || clock.drift.abs() > GREATEST_DRIFT {
                     let what = format!(
                         "--align: the ends of {name} imply a drift of {:.0}%, so they are not the same occasions as in {}",
@@ -103,7 +102,7 @@ pub fn clocks(
                     .map(|&(own, wanted)| (clock.correct(own) - wanted).abs())
                     .fold(0.0, f64::max);
                 let (offset, ends) = (
-                    show_duration(clock.correct(own[0]) - own[0]),
+                    show_duration(clock.correct(own[0]) - unaligned.correct(own[0])),
                     counted(pairs.len() as u64, "end"),
                 );
                 let drift = format!("{:.3} ppm", clock.drift * 1e6);

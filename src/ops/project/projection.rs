@@ -203,7 +203,7 @@ fn grid(
     let end = if end > start { end } else { start + (start.abs() * 1e-6).max(1.0) };
     let (from, to) = window.clone().into_inner();
     if from != to && (from >= end || to <= start) {
-        let span = format!("the trace runs from {start:?} s to {end:?} s");
+        let span = format!("the trace runs from {start:.9} s to {end:.9} s");
         return Err(Error::input(file, format!("--time: the window is empty: {span}")));
     }
     let or = |time: f64, open: f64| if time.is_finite() { time } else { open };

@@ -3,6 +3,7 @@
 pub mod fields;
 pub mod lists;
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
@@ -13,7 +14,7 @@ use super::int_map::IntMap;
 use super::metadata::{Metadata, PerCategory};
 use super::names::Finder;
 use super::report::Report;
-use super::timelines::Timelines;
+use super::timelines::{Ranges, Timelines};
 use fields::DrawableExpr;
 use lists::{NumberList, TimeRange};
 
@@ -90,7 +91,7 @@ impl Selector {
             finder.report.say(
                 "empty-window",
                 format!(
-                    "--time {time} holds none of the trace, which runs from {start} s to {end} s"
+                    "--time {time} holds none of the trace, which runs from {start:.9} s to {end:.9} s"
                 ),
             );
         }
@@ -161,7 +162,14 @@ fn chosen_lines(
         .map(|(line, _)| (line, ()))
         .collect();
     if chosen.is_empty() {
-        finder.report.say("no-lines", "the trace has none of the ranks or lines asked for");
+        let known: BTreeSet<i32> = timelines.places().map(|(_, place)| place.rank.number).collect();
+        let known = Ranges(known).to_string();
+        finder.report.say(
+            "no-lines",
+            format!(
+                "the trace has none of the ranks or lines asked for; its ranks are {known:.200}"
+            ),
+        );
     }
     Ok(Some(chosen.into_iter().collect()))
 }

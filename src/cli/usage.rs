@@ -1,0 +1,90 @@
+//! Parsing the flags, and what is made of their description: help, man pages and completions.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Command, Parser, ValueEnum};
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use crate::trace::error::{Error, InFile, Result};
+
+const ONE_INPUT: &str = "it reads one input: put -o before an output, name a crashed run's folder \
+    rather than its files, or join several traces with slog2-merge";
+const STATUS: &str = "0 when done, 1 for bad input or an I/O failure, 2 for bad usage, and 3 when an \
+    alarm or a threshold fired.";
+const SEE_ALSO: &str = "The manual is the folder docs of the slog2-tools source, and \
+    share/doc/slog2-tools in its tarball. Start with tutorial.md; command-line.md has what all tools share.";
+
+/// Takes out the text that ends the help. Its examples must not be wrapped, or they cannot be pasted.
+fn without_examples(command: Command) -> (Command, String) {
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    (command.after_help(None), examples)
+}
+
+/// The flags, and the name after `-o`. Bad usage ends the process, and so does `--help`.
+pub fn parse<A: Parser>(tool: &str, words: Vec<OsString>) -> (A, Option<PathBuf>) {
+    let (command, examples) = without_examples(A::command());
+    let has_one_input = command.get_positionals().any(|arg| arg.get_id() == "input");
+    let parsed = command.try_get_matches_from(words).and_then(|matches| {
+        let output = matches.try_get_one::<PathBuf>("output").ok().flatten().cloned();
+        Ok((A::from_arg_matches(&matches)?, output))
+    });
+    parsed.unwrap_or_else(|error| {
+        let word = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+        let is_surplus = error.kind() == ErrorKind::UnknownArgument && !word.starts_with('-');
+        // In a pipeline, only its name tells which stage complains.
+        let _nowhere_to_complain = match error.to_string().strip_prefix("error: ") {
+            Some(_) if is_surplus && has_one_input => {
+                writeln!(io::stderr(), "{tool}: unexpected argument {word:?}: {ONE_INPUT}")
+            }
+            Some(text) => io::stderr().write_all(format!("{tool}: {text}").as_bytes()),
+            None if error.kind() == ErrorKind::DisplayHelp => {
+                error.print().and_then(|()| writeln!(io::stdout(), "\n{examples}"))
+            }
+            None => error.print(),
+        };
+        std::process::exit(error.exit_code())
+    })
+}
+
+fn write_man_page(command: Command, out: &mut Vec<u8>) -> io::Result<()> {
+    let (command, after) = without_examples(command);
+    let (remarks, examples) = after.split_once("Examples:\n").unwrap_or((&after, ""));
+    let man = Man::new(command);
+    man.render_title(out)?;
+    // A hyphen in a flag or a file's name would mislead.
+    Roff::new().control("nh", []).to_writer(out)?;
+    man.render_name_section(out)?;
+    man.render_synopsis_section(out)?;
+    man.render_description_section(out)?;
+    if !remarks.is_empty() {
+        Roff::new().control("PP", []).text([roman(remarks.trim())]).to_writer(out)?;
+    }
+    man.render_options_section(out)?;
+    let mut rest = Roff::new();
+    rest.control("SH", ["EXAMPLES"]).control("nf", []);
+    examples.lines().for_each(|line| _ = rest.text([roman(line.trim())]));
+    rest.control("fi", []);
+    for (title, text) in [("EXIT STATUS", STATUS), ("SEE ALSO", SEE_ALSO)] {
+        rest.control("SH", [title]).text([roman(text)]);
+    }
+    rest.to_writer(out)?;
+    man.render_version_section(out)
+}
+
+/// Writes the man page, or the completions for a shell.
+pub fn generate(mut command: Command, what: &str) -> Result<()> {
+    let mut text = Vec::new();
+    match clap_complete::Shell::from_str(what, true) {
+        Ok(shell) => {
+            let name = command.get_name().to_owned();
+            clap_complete::generate(shell, &mut command, name, &mut text);
+        }
+        Err(_) if what == "man" => write_man_page(command, &mut text).in_file("the man page")?,
+        Err(_) => Err(Error::Usage(format!("--generate {what}: expected man, bash, zsh or fish")))?,
+    }
+    io::stdout().write_all(&text).in_file("standard output")
+}
