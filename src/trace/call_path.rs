@@ -206,6 +206,12 @@ impl<T> Sweep<T> {
         path
     }
 
+    /// Loads what the row's next state will need.
+    #[inline]
+    pub fn warm(&self, row: u32) -> f64 {
+        self.rows[row as usize].stack.iter().rev().take(2).map(|visit| visit.end).sum()
+    }
+
     /// The path of the states added so far that contain `time`, ends included. `time` is not
     /// before the last start on the row.
     #[inline]

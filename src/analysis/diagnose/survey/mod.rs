@@ -2,10 +2,11 @@
 //! messages and waits that stand out most.
 
 mod collectives;
+mod executions;
 mod messages;
 
 use std::collections::BinaryHeap;
-use std::collections::hash_map::Entry;
+use std::hint::black_box;
 
 use foldhash::HashMap;
 
@@ -13,8 +14,8 @@ use super::roles::{Name, Role, Roles};
 use super::stats::{Series, Top};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::Order;
-use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit};
+use crate::trace::batch::{Batch, Order};
+use crate::trace::call_path::{CallPaths, PathId, Sweep};
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
@@ -24,11 +25,15 @@ use crate::trace::metadata::PerCategory;
 use crate::trace::select::Selector;
 use crate::trace::timelines::Rank;
 use collectives::Gathering;
+use executions::{Closed, Inside};
 use messages::{InFlight, Message};
 pub use messages::{Link, SHORT, Transfer};
 
 /// Fewer calls or messages in a row are not worth keeping.
 const SHORTEST_RUN: u64 = 32;
+/// The state of this many timelines fits the processor's own cache.
+const TIMELINES_IN_CACHE: usize = 512;
+const DRAWABLES_AT_A_TIME: usize = 64;
 
 /// Calls or messages that follow each other closely.
 #[derive(Debug, Clone, Copy, Default)]
@@ -162,6 +167,12 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// Loads what its next state will need.
+    #[inline]
+    fn warm(&self) -> f64 {
+        self.first + self.last + self.call.end + self.calls as f64 + f64::from(self.finalized)
+    }
+
     /// The seconds outside waiting calls up to `time`, which is not before the last call's start.
     #[inline]
     fn busy(&self, time: f64) -> f64 {
@@ -194,50 +205,6 @@ pub struct Survey {
     places: usize,
 }
 
-/// What the sweep carries for a state: whether it lies inside a call that waits.
-type Inside = bool;
-
-struct Closer<'a>(&'a mut Survey, &'a [Role]);
-
-impl Observer<Inside> for Closer<'_> {
-    #[inline]
-    fn closed(&mut self, timeline: u32, visit: &Visit<Inside>) {
-        let (survey, role) = (&mut *self.0, &self.1[visit.path as usize]);
-        if role.unfinished || visit.tag && !role.tracer {
-            return;
-        }
-        let Visit { path, start, end, .. } = *visit;
-        let cell = match survey.cells.entry((timeline, path)) {
-            Entry::Occupied(cell) => cell.into_mut(),
-            Entry::Vacant(_) if survey.places == 0 => return survey.unseen += 1,
-            Entry::Vacant(place) => {
-                survey.places -= 1;
-                let run = Run { timeline, path: Some(path), name: role.name, ..Run::default() };
-                place.insert(Cell {
-                    role: *role,
-                    own: Series::default(),
-                    inclusive: 0.0,
-                    first: start,
-                    run,
-                })
-            }
-        };
-        let own = visit.self_time();
-        cell.own.add(own, survey.room);
-        cell.inclusive += end - start;
-        cell.run.extend(start, end, role.close, &mut survey.runs);
-        // Length counts a little, so that the long regions are kept even when they are regular.
-        let weight = if role.tracer { own } else { (own - cell.own.so_far).max(0.0) + 0.1 * own };
-        let weight = if role.waits { 0.01 * weight } else { weight };
-        let number = cell.own.count;
-        survey.executions.offer(
-            weight,
-            Execution { timeline, path, start, end, own, number },
-            drop,
-        );
-    }
-}
-
 impl Survey {
     pub fn of(reader: &Reader, selector: &Selector, selects: bool) -> Result<Self> {
         let metadata = reader.metadata();
@@ -245,10 +212,13 @@ impl Survey {
         let mut sweep = Sweep::new(survey.timelines.len(), metadata);
         let formats = PerCategory::new(&metadata.categories, |c| Some(c.format.clone()));
         let communicators = metadata.line_maps.iter().find(|map| map.column("commID").is_some());
-        let mut by_path = vec![Role::default()];
-        let take = |primitive: Drawable<'_>, within| {
+        let mut closed = Closed::new();
+        let take = |survey: &mut Self,
+                    sweep: &mut Sweep<Inside>,
+                    closed: &mut Closed,
+                    primitive: Drawable<'_>| {
             let role = survey.roles.of.get(primitive.category()).unwrap_or_default();
-            if role.ignored || selects && !selector.keeps(primitive, within) {
+            if role.ignored {
                 return Ok(());
             }
             let (first, end) = (primitive.first(), primitive.end().min(survey.end));
@@ -275,10 +245,10 @@ impl Survey {
             }
             own.calls += 1;
             let inside = start < own.call.end && end <= own.call.end;
-            let closer = &mut Closer(&mut survey, &by_path);
-            let path = sweep.state(timeline, primitive.category(), [start, end], inside, closer);
-            if path as usize == by_path.len() {
-                by_path.push(role);
+
+            let path = sweep.state(timeline, primitive.category(), [start, end], inside, closed);
+            if path as usize == closed.by_path.len() {
+                closed.by_path.push(role);
             }
             if role.waits && !inside {
                 survey
@@ -290,12 +260,38 @@ impl Survey {
             }
             Ok(())
         };
+        let mut take_all = |batch: &mut Batch| -> Result<()> {
+            // A loop that only loads lets the processor wait for many cache misses at once.
+            if survey.is_cold() {
+                let places =
+                    batch.drawables().filter_map(|one| selector.timelines.get(one.first().line));
+                let warm = |timeline: u32| {
+                    survey.timelines[timeline as usize].warm() + sweep.warm(timeline)
+                };
+                black_box(places.map(|place| warm(place.timeline)).sum::<f64>());
+            }
+            batch.drawables().try_for_each(|one| -> Result<()> {
+                take(&mut survey, &mut sweep, &mut closed, one)
+            })?;
+            closed.add_to(&mut survey);
+            batch.clear();
+            Ok(())
+        };
+        let (all, mut batch) =
+            (reader.window(Order::Start, selector.window.clone()), Batch::default());
         unpack(
-            reader.window(Order::Start, selector.window.clone()),
+            all,
             |whole| Some(whole.category()),
-            take,
+            |primitive, within| {
+                if !selects || selector.keeps(primitive, within) {
+                    batch.keep(primitive);
+                }
+                if batch.len() < DRAWABLES_AT_A_TIME { Ok(()) } else { take_all(&mut batch) }
+            },
         )?;
-        sweep.finish(&mut Closer(&mut survey, &by_path));
+        take_all(&mut batch)?;
+        sweep.finish(&mut closed);
+        closed.add_to(&mut survey);
         survey.finish(sweep);
         Ok(survey)
     }
@@ -332,7 +328,7 @@ impl Survey {
                 sending: Run { timeline, ..Run::default() },
             }
         };
-        let room = if count > 512 { 15 } else { 63 };
+        let room = if count > TIMELINES_IN_CACHE { 15 } else { 63 };
         Self {
             roles: Roles::new(metadata, close),
             start,
@@ -353,6 +349,10 @@ impl Survey {
             room,
             places: reader.resources.memory.max(16 << 20) / (600 + 4 * room),
         }
+    }
+
+    fn is_cold(&self) -> bool {
+        self.timelines.len() > TIMELINES_IN_CACHE
     }
 
     #[inline]
