@@ -56,18 +56,20 @@ pub fn run<A: Parser>(
     common: fn(&A) -> &Common,
     work: fn(A, &Session) -> anyhow::Result<()>,
 ) -> ExitCode {
-    let tool = A::command().get_name().to_owned();
+    let command = A::command();
+    let tool = command.get_name().to_owned();
+    let writes_only_slog2 = !command.get_arguments().any(|arg| arg.get_id() == "format");
     let result = mpe_names::translate(&tool, std::env::args_os().collect())
         .map_err(Into::into)
         .and_then(|words| match &words[..] {
             [_, flag, what] if flag == "--generate" => {
-                Ok(usage::generate(A::command(), &what.to_string_lossy())?)
+                Ok(usage::generate(command, &what.to_string_lossy())?)
             }
             _ => {
-                let (args, output) = usage::parse::<A>(&tool, words);
+                let (args, output) = usage::parse::<A>(command, words);
                 signals::prepare();
                 output.iter().try_for_each(|path| Output::probe(path))?;
-                if !A::command().get_arguments().any(|arg| arg.get_id() == "format") {
+                if writes_only_slog2 {
                     output.iter().try_for_each(|path| endings::check_slog2(path))?;
                 }
                 let session = Session::new(&tool, common(&args));

@@ -25,8 +25,9 @@ fn without_examples(command: Command) -> (Command, String) {
 }
 
 /// The flags, and the name after `-o`. Bad usage ends the process, and so does `--help`.
-pub fn parse<A: Parser>(tool: &str, words: Vec<OsString>) -> (A, Option<PathBuf>) {
-    let (command, examples) = without_examples(A::command());
+pub fn parse<A: Parser>(command: Command, words: Vec<OsString>) -> (A, Option<PathBuf>) {
+    let tool = command.get_name().to_owned();
+    let (command, examples) = without_examples(command);
     let has_one_input = command.get_positionals().any(|arg| arg.get_id() == "input");
     let parsed = command.try_get_matches_from(words).and_then(|matches| {
         let output = matches.try_get_one::<PathBuf>("output").ok().flatten().cloned();
@@ -38,7 +39,8 @@ pub fn parse<A: Parser>(tool: &str, words: Vec<OsString>) -> (A, Option<PathBuf>
         // In a pipeline, only its name tells which stage complains.
         let _nowhere_to_complain = match error.to_string().strip_prefix("error: ") {
             Some(_) if is_surplus && has_one_input => {
-                writeln!(io::stderr(), "{tool}: unexpected argument {word:?}: {ONE_INPUT}")
+                super::say(&tool, &format!("unexpected argument {word:?}: {ONE_INPUT}"));
+                Ok(())
             }
             Some(text) => io::stderr().write_all(format!("{tool}: {text}").as_bytes()),
             None if error.kind() == ErrorKind::DisplayHelp => {

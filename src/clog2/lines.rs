@@ -63,12 +63,17 @@ impl Lines {
     /// The line that a record is on.
     #[inline(always)]
     pub fn slot(&mut self, origin: &Origin) -> Slot {
-        let known =
-            self.regular_id(origin).and_then(|id| Some(Slot { id, number: self.numbers.get(id)? }));
-        let slot = known.unwrap_or_else(|| self.find(origin));
+        let slot = self.known(origin).unwrap_or_else(|| self.find(origin));
         let last = &mut self.lines[slot.number as usize].last;
         *last = if origin.time > *last { origin.time } else { *last };
         slot
+    }
+
+    /// A line with a regular id that has been met.
+    #[inline(always)]
+    fn known(&self, origin: &Origin) -> Option<Slot> {
+        let id = self.regular_id(origin)?;
+        Some(Slot { id, number: self.numbers.get(id)? })
     }
 
     #[inline(never)]
@@ -104,7 +109,7 @@ impl Lines {
     /// The number and the last time of a line that has been met.
     #[inline]
     pub fn peek(&self, origin: &Origin) -> Option<(u32, f64)> {
-        let number = self.numbers.get(self.regular_id(origin)?)?;
+        let number = self.known(origin)?.number;
         Some((number, self.lines[number as usize].last))
     }
 

@@ -42,6 +42,7 @@ struct Queue {
 
 pub struct Messages {
     /// By sender, receiver and tag. An empty queue is removed, which keeps the table in the cache.
+    /// A tuple hashes faster than an array.
     waiting: HashMap<(u64, u64, u64), Queue>,
     count: usize,
     resources: Resources,

@@ -57,8 +57,8 @@ impl Formula {
         self.expr.eval(&|field| values[self.positions[field]])
     }
 
-    /// What makes it meaningless, and the feature at fault if there is one.
-    fn type_error(&self, subject: &Subject, is_condition: bool) -> Option<(&str, String)> {
+    /// What makes it meaningless, and at which byte.
+    fn type_error(&self, subject: &Subject, is_condition: bool) -> Option<(usize, String)> {
         let sample = |unit| match unit {
             Unit::Text => Datum::Text(b"text"),
             Unit::Flag => Datum::Bool(true),
@@ -77,7 +77,7 @@ impl Formula {
             let (name, is) = (&self.expr.fields()[field], kind(values[self.positions[field]]));
             if is != wanted {
                 return Some((
-                    name,
+                    place_of(name, &self.source),
                     format!(
                         "`{name}` is {is}, and is used as {wanted}: --print-rules lists the features"
                     ),
@@ -90,7 +90,7 @@ impl Formula {
             ("a number", "duration")
         };
         (kind(self.eval(&values)) != wanted)
-            .then(|| ("", format!("expected what is {wanted}, such as `{example}`")))
+            .then(|| (0, format!("expected what is {wanted}, such as `{example}`")))
     }
 }
 
@@ -155,11 +155,7 @@ fn place_of(name: &str, text: &str) -> usize {
     let is_whole = |&at: &usize| {
         !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word)
     };
-    text.match_indices(name)
-        .map(|(at, _)| at)
-        .find(is_whole)
-        .filter(|_| !name.is_empty())
-        .unwrap_or(0)
+    text.match_indices(name).map(|(at, _)| at).find(is_whole).unwrap_or(0)
 }
 
 /// A file of rules being read.
@@ -225,9 +221,7 @@ impl Source<'_> {
         let positions = expr.fields().iter().map(|name| self.feature(subject, string, name));
         let formula = Formula { positions: positions.collect::<Result<_>>()?, source, expr };
         match formula.type_error(subject, is_condition) {
-            Some((name, what)) => {
-                Err(self.error_in(string, place_of(name, &formula.source), &what))
-            }
+            Some((at, what)) => Err(self.error_in(string, at, &what)),
             None => Ok(formula),
         }
     }

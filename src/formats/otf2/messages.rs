@@ -46,6 +46,7 @@ struct Queue {
 #[derive(Default)]
 pub struct Messages {
     category: Option<i32>,
+    /// By channel. A tuple hashes faster than an array.
     queues: HashMap<(u64, u64), Queue>,
     waiting: usize,
     memory: usize,

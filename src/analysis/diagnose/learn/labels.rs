@@ -85,7 +85,7 @@ pub fn read(path: &Path, lessons: &mut IndexMap<&'static str, Lesson>) -> Result
             .into_records()
     };
     let column = |row: &csv::StringRecord, name: &str| {
-        row.iter().position(|cell| cell.replace([' ', '-'], "_").eq_ignore_ascii_case(name))
+        row.iter().position(|cell| cell.eq_ignore_ascii_case(name))
     };
     let header = |delimiter| {
         let mut rows = rows(delimiter);
@@ -105,6 +105,8 @@ pub fn read(path: &Path, lessons: &mut IndexMap<&'static str, Lesson>) -> Result
         )
     };
     let (header, rows) = b",;\t|".iter().copied().find_map(header).ok_or_else(lacking)?;
+    let header: csv::StringRecord =
+        header.iter().map(|cell| cell.replace([' ', '-'], "_")).collect();
     for row in rows {
         let row = row.map_err(|error| Error::input(&name, error.to_string()))?;
         let cell =

@@ -80,13 +80,9 @@ impl Survey {
             && role.meets
         {
             self.timelines[timeline as usize].met = now;
-            if gathering.members.len() == 2 {
-                let first = &mut self.timelines[first.timeline as usize];
-                first.met = if gathering.opening.time > first.met.time {
-                    gathering.opening
-                } else {
-                    first.met
-                };
+            let first = &mut self.timelines[first.timeline as usize];
+            if gathering.members.len() == 2 && gathering.opening.time > first.met.time {
+                first.met = gathering.opening;
             }
         } else {
             gathering.opening = now;

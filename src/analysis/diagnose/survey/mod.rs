@@ -328,7 +328,7 @@ impl Survey {
                 sending: Run { timeline, ..Run::default() },
             }
         };
-        let room = if count > TIMELINES_IN_CACHE { 15 } else { 63 };
+        let room = if count > 512 { 15 } else { 63 };
         Self {
             roles: Roles::new(metadata, close),
             start,
