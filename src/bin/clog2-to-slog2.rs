@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -64,8 +64,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     options.pair_by = args.pair_by;
     options.allow_missing = args.missing.allow_missing;
     let inputs = cli::expand_lists(args.inputs)?;
-    let subject = if let [only] = &inputs[..] { only } else { Path::new("") };
-    session.write(&args.write, subject, |writer| convert(&inputs, writer, &options))
+    session.rewrite(&args.write, &inputs, |writer| convert(&inputs, writer, &options))
 }
 
 fn main() -> ExitCode {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -54,7 +54,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         args.align.map(|what| if what == "start" { Align::Start } else { Align::Category(what) });
     options.allow_missing = args.missing.allow_missing;
     let inputs = cli::expand_lists(args.inputs)?;
-    session.write(&args.write, Path::new(""), |writer| {
+    session.rewrite(&args.write, &inputs, |writer| {
         merge(&session.open_all(&inputs)?, writer, &options)
     })
 }

@@ -66,6 +66,9 @@ enum By {
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     let path = args.output.path();
+    if args.check {
+        cli::check_ending(path, "txt", "--check writes text")?;
+    }
     let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
     let reader = session.open(&args.input)?;
     if args.check {

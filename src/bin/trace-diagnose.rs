@@ -173,7 +173,7 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
         Html => args.print(session, &report(&reader, &diagnosis, top)?),
         Problems => args.print(session, &list_to_text(&diagnosis.to_list(&reader)?)),
         Slog2 => session
-            .write(&args.write, &args.input, |writer| diagnosis.write_marked(&reader, writer)),
+            .rewrite(&args.write, &[&args.input], |writer| diagnosis.write_marked(&reader, writer)),
         _ => args.print(session, &diagnosis.to_text(reader.name(), top)),
     };
     // A reader that leaves early does not make the run a good one.
@@ -196,6 +196,9 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     let rules = Rules::load(&args.rules)?;
+    if args.print_rules || !args.learn.is_empty() {
+        cli::check_ending(args.write.output.path(), "toml", "rules are TOML")?;
+    }
     if args.print_rules {
         args.print(session, &rules.to_toml())
     } else if !args.learn.is_empty() {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -57,14 +57,13 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         [input] if table.is_given() => {
             session.write(&args.write, input, |writer| convert_table(input, writer, &table))
         }
-        [input] => {
-            session.write(&args.write, input, |writer| convert(&[input], writer, &session.reading))
-        }
+        [input] => session
+            .rewrite(&args.write, &inputs, |writer| convert(&[input], writer, &session.reading)),
         _ if table.is_given() => {
             let what = "the options for tables take one input: import each, then use slog2-merge";
             Err(Error::Usage(what.to_owned()).into())
         }
-        _ => session.write(&args.write, Path::new(""), |writer| {
+        _ => session.rewrite(&args.write, &inputs, |writer| {
             merge(&session.open_all(&inputs)?, writer, &MergeOptions::default())
         }),
     }

@@ -103,6 +103,7 @@ mod linux {
         if args.list {
             return Ok(session.print(None, &meter::list())?);
         }
+        session.protect(&args.command);
         let inherited = || Address::inherited().map_err(Error::Usage);
         let meter = Meter::new(Options {
             to: if args.to.is_some() || args.collect.is_some() { args.to } else { inherited()? },

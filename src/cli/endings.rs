@@ -5,8 +5,22 @@ use std::path::Path;
 use crate::trace::error::{Error, Result};
 
 /// Formats that a reader of the name would expect to find in the file.
-const FORMATS: &str = "slog2 clog2 otf2 cubex csv tsv xls xlsx json jsonl ndjson parquet xml yaml \
-    yml html htm png svg pdf eps ps jpg jpeg gif webp tif tiff bmp vtk vtu vtp pvtu obj stl ply";
+const FORMATS: [&str; 6] = [
+    // Traces and profiles.
+    "slog2 slog clog2 clog rlog otf2 otf evt cubex cube prv pcf paje pftrace perfetto perfetto-trace \
+     pb pprof nsys-rep qdrep ncu-rep darshan folded problems",
+    // Tables.
+    "csv tsv xls xlsx xlsm ods json jsonl ndjson parquet feather arrow orc avro h5 hdf5 nc npy npz \
+     pkl pickle mat sqlite sqlite3 db duckdb",
+    // Documents.
+    "xml yaml yml toml html htm pdf doc docx pptx odt rtf ipynb",
+    // Pictures and films.
+    "png svg svgz eps ps jpg jpeg gif webp avif tif tiff bmp ppm mp4 webm",
+    // Meshes.
+    "vtk vtu vtp vti vtr vts pvtu pvd obj stl ply msh xdmf xmf",
+    // Filters for a tracer.
+    "scorep filt",
+];
 /// Compression and archives that are not written.
 const PACKINGS: &str = "zst zstd xz bz2 lz4 br zip 7z tar tgz";
 
@@ -16,6 +30,10 @@ fn ending(path: &Path) -> String {
 
 fn is_among(endings: &str, ending: &str) -> bool {
     endings.split(' ').any(|one| one == ending)
+}
+
+fn is_format(ending: &str) -> bool {
+    FORMATS.iter().any(|endings| is_among(endings, ending))
 }
 
 /// Whether the name asks for gzip. Any other compression is refused.
@@ -36,8 +54,20 @@ fn format_ending(path: &Path) -> Result<String> {
 /// Refuses the name of another format for a trace. It may be that of the raw log.
 pub fn check_slog2(path: &Path) -> Result<()> {
     match format_ending(path)? {
-        own if own != "slog2" && is_among(FORMATS, &own) => Err(Error::Usage(format!(
+        own if !is_among("slog2 slog", &own) && is_format(&own) => Err(Error::Usage(format!(
             "-o {}: this tool writes SLOG2, so end the name in .slog2; slog2-print, trace-export and trace-project make other formats of that",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Refuses the name of another format than `wanted`, the only one that the task has.
+pub fn check_ending(output: Option<&Path>, wanted: &str, reason: &str) -> Result<()> {
+    let Some(path) = output else { return Ok(()) };
+    match format_ending(path)? {
+        own if own != wanted && is_format(&own) => Err(Error::Usage(format!(
+            "-o {}: {reason}, so end the name in .{wanted}",
             path.display()
         ))),
         _ => Ok(()),
@@ -54,7 +84,7 @@ pub fn choose_format<F: Copy>(
     let (None, Some(path)) = (given, output) else { return Ok(given) };
     let own = format_ending(path)?;
     match endings.iter().find(|(ending, _)| *ending == own) {
-        None if is_among(FORMATS, &own) => {
+        None if is_format(&own) => {
             let known: Vec<_> = endings.iter().map(|(ending, _)| format!(".{ending}")).collect();
             Err(Error::Usage(format!(
                 "-o {}: this tool writes no such format: give --format, or end the name in one of {}",

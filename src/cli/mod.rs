@@ -4,6 +4,7 @@ mod endings;
 mod flags;
 mod mesh_flags;
 mod mpe_names;
+mod original;
 mod output;
 mod profiles;
 mod progress;
@@ -21,11 +22,12 @@ use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::{FileId, note_input};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Parking;
 use crate::trace::text::for_terminal;
-pub use endings::choose_format;
+pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
 pub use flags::{parse_count, parse_share};
 pub use mesh_flags::MeshFlags;
@@ -178,7 +180,19 @@ impl Session {
         self.make_way_for(&output);
         let name = output.name().to_owned();
         let result = work(&mut output, &name)?;
-        output.commit().map(|()| result)
+        self.deliver(output, &[]).map(|()| result)
+    }
+
+    fn deliver(&self, output: Output, rewritten: &[FileId]) -> Result<()> {
+        if let Some(kept) = output.commit(rewritten)? {
+            self.say(&format!("-o names an input, which is kept as {}", kept.display()));
+        }
+        Ok(())
+    }
+
+    /// Counts the files that a command names among the inputs, although another program reads them.
+    pub fn protect(&self, words: &[impl AsRef<Path>]) {
+        words.iter().filter_map(|word| FileId::at(word.as_ref())).for_each(note_input);
     }
 
     /// [`Session::text`], for text that is ready.
@@ -200,11 +214,36 @@ impl Session {
         subject: &Path,
         work: impl FnOnce(Writer) -> Result<Report>,
     ) -> anyhow::Result<()> {
+        self.write_over(&[], flags, subject, work)
+    }
+
+    /// [`Session::write`], for a new form of `inputs`, which may take the place of one of them.
+    pub fn rewrite(
+        &self,
+        flags: &WriteFlags,
+        inputs: &[impl AsRef<Path>],
+        work: impl FnOnce(Writer) -> Result<Report>,
+    ) -> anyhow::Result<()> {
+        let id = |path: &Path| FileId::at(if path == "-" { Path::new("/dev/stdin") } else { path });
+        // What `--salvage` leaves out may yet be wanted.
+        let whole = inputs.iter().filter(|_| !self.reading.salvage);
+        let rewritten: Vec<_> = whole.filter_map(|path| id(path.as_ref())).collect();
+        let subject = if let [only] = inputs { only.as_ref() } else { Path::new("") };
+        self.write_over(&rewritten, flags, subject, work)
+    }
+
+    fn write_over(
+        &self,
+        rewritten: &[FileId],
+        flags: &WriteFlags,
+        subject: &Path,
+        work: impl FnOnce(Writer) -> Result<Report>,
+    ) -> anyhow::Result<()> {
         let output = Output::binary(flags.output.path(), &self.resources)?;
         let writer = Writer::new(output.file()?, output.name(), &flags.tree(), &self.resources)?;
         self.report(&crate::formats::display_name(subject), &work(writer)?);
         self.make_way_for(&output);
-        Ok(output.commit()?)
+        Ok(self.deliver(output, rewritten)?)
     }
 
     /// The whole work of a tool that reads one trace and writes another.
@@ -215,7 +254,7 @@ impl Session {
         operation: fn(&Reader, Writer, &O) -> Result<Report>,
         options: &O,
     ) -> anyhow::Result<()> {
-        self.write(flags, input, |writer| operation(&self.open(input)?, writer, options))
+        self.rewrite(flags, &[input], |writer| operation(&self.open(input)?, writer, options))
     }
 }
 

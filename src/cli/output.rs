@@ -11,8 +11,10 @@ use flate2::{Compression, write::GzEncoder};
 use tempfile::{Builder, TempPath};
 
 use super::endings::is_gzip;
+use super::original;
 use super::signals::remove_on_signal;
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::FileId;
 use crate::trace::resources::{Progress, Resources};
 
 const STANDARD_OUTPUT: &str = "standard output";
@@ -106,11 +108,12 @@ impl Output {
         &self.name
     }
 
-    /// Delivers what was written.
-    pub fn commit(mut self) -> Result<()> {
+    /// Delivers what was written. If that replaces an input other than the traces that were
+    /// `rewritten`, it returns where the input is now.
+    pub(super) fn commit(mut self, rewritten: &[FileId]) -> Result<Option<PathBuf>> {
         self.packer.map(GzEncoder::finish).transpose().in_file(&self.name)?;
         match self.delivery {
-            Delivery::Direct => Ok(()),
+            Delivery::Direct => Ok(None),
             Delivery::Copy(mut next, progress) => {
                 self.file.rewind().in_file(&self.name)?;
                 progress.expect(self.file.metadata().in_file(&self.name)?.len());
@@ -120,13 +123,17 @@ impl Output {
                 };
                 // A file that the shell opened is left empty rather than half written.
                 copied.inspect_err(|_| drop(next.file.set_len(0))).in_file(&next.name)?;
-                next.commit()
+                next.commit(rewritten)
             }
             Delivery::Rename(path, named) => {
                 let temp =
                     named.map_or_else(|| give_name(&self.file, &path), Ok).in_file(&self.name)?;
                 close(self.file).in_file(&self.name)?;
-                temp.persist(&path).map_err(|failure| Error::io(&self.name, failure.error))
+                let kept = original::must_keep(&path, rewritten).then(|| original::keep(&path));
+                let both = format!("{}, an input, while keeping it as {0}.orig", self.name);
+                let kept = kept.transpose().in_file(&both)?;
+                temp.persist(&path).map_err(|failure| Error::io(&self.name, failure.error))?;
+                Ok(kept)
             }
         }
     }

@@ -134,6 +134,12 @@ impl Lines {
         self.world_ranks.get(&process).copied().unwrap_or(process.rank)
     }
 
+    /// A number that the lines of one thread share, whatever their communicators.
+    pub fn thread(&self, slot: Slot) -> i32 {
+        let Line { process, thread, .. } = self.lines[slot.number as usize];
+        self.world_rank(process).wrapping_mul(self.thread_count as i32).wrapping_add(thread)
+    }
+
     /// For each line by its number, the greatest time of its rank's records.
     pub fn last_times(&self) -> Vec<f64> {
         let mut by_rank = HashMap::<i32, f64>::default();

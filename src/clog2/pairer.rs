@@ -19,6 +19,7 @@ use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::report::{Report, a_few};
+use crate::trace::sequence::{CLOG2_INFO, Sequencer};
 
 /// The open states of this many lines fit the processor's own cache.
 const LINES_IN_CACHE: usize = 2048;
@@ -79,6 +80,7 @@ pub struct Pairer<'a> {
     defined_ahead: bool,
     lookahead: Lookahead<'a>,
     states: States,
+    sequencer: Sequencer,
     messages: Messages,
     output: Output<'a>,
     lone_ends: BTreeMap<i32, u64>,
@@ -114,6 +116,9 @@ impl Visitor for Pairer<'_> {
                 };
                 self.backward += u64::from(origin.time < open.start);
                 let info = if info.is_empty() { open.info() } else { info };
+                let thread = || output.lines.thread(slot);
+                let info =
+                    self.sequencer.leave(thread, open.opened, open.start != origin.time, info);
                 let points = [(open.start, slot), (origin.time, slot)];
                 output.add(Topology::State, category, info, points, open.opened)
             }
@@ -168,6 +173,7 @@ impl<'a> Pairer<'a> {
             defined_ahead: ahead.is_some(),
             lookahead: Lookahead::new(log, &options.pair_by, ahead),
             states: States::new(options.pairing),
+            sequencer: Sequencer::with_padding(CLOG2_INFO),
             messages: Messages::new(writer.resources()),
             output: Output { writer, lines: Lines::new(preamble), seen, used },
             lone_ends: BTreeMap::new(),
@@ -200,8 +206,11 @@ impl<'a> Pairer<'a> {
             if keep {
                 let category = self.catalog.unfinished(open.category, !open.info().is_empty());
                 let info = [&1i32.to_be_bytes(), open.info()].concat();
+                let thread = || self.output.lines.thread(slot);
+                let info =
+                    self.sequencer.leave(thread, open.opened, open.start != last(&slot), &info);
                 let points = [(open.start, slot), (last(&slot), slot)];
-                self.output.add(Topology::State, category, &info, points, open.opened)?;
+                self.output.add(Topology::State, category, info, points, open.opened)?;
             }
         }
 

@@ -9,15 +9,17 @@ use super::header::Head;
 use super::reader::Reader;
 use crate::trace::batch::{Batch, Order};
 use crate::trace::category::Topology;
+use crate::trace::drawable::Vertex;
 use crate::trace::error::Result;
 use crate::trace::report::{Report, a_few};
+use crate::trace::units::show_duration;
 
 /// What a check found.
 #[derive(Debug, Default)]
 pub struct Findings {
     /// One sentence for each breach of the format.
     pub errors: Vec<String>,
-    /// Breaches of the writer's rules, which MPE's own files have too.
+    /// Breaches of the writer's rules, which MPE's own files have too, and times that run backwards.
     pub warnings: Report,
 }
 
@@ -31,6 +33,38 @@ struct Checker<'a> {
     /// Primitives in and below each node whose parent is still to come.
     below: HashMap<(i16, i32), i64>,
     on_edges: u64,
+    backward_arrows: Backward,
+    backward_states: Backward,
+}
+
+/// The primitives of one shape that end before they begin.
+#[derive(Default)]
+struct Backward {
+    count: u64,
+    worst: Option<[Vertex; 2]>,
+}
+
+impl Backward {
+    fn add(&mut self, ends: [Vertex; 2]) {
+        let lead = |[from, to]: [Vertex; 2]| from.time - to.time;
+        if lead(ends) > 0.0 {
+            self.count += 1;
+            self.worst = self.worst.filter(|&worst| lead(worst) >= lead(ends)).or(Some(ends));
+        }
+    }
+
+    /// The size, the time and the place of the worst.
+    fn describe(&self, reader: &Reader) -> String {
+        let Some([from, to]) = self.worst else { return String::new() };
+        let timelines = reader.timelines(None).ok();
+        let [first, last] = [from.line, to.line].map(|line| {
+            let rank = timelines.as_ref().and_then(|all| Some(all.rank_name(all.get(line)?.rank)));
+            rank.map_or(format!("line {line}"), |rank| format!("rank {rank}"))
+        });
+        let place =
+            if first == last { format!("on {first}") } else { format!("from {first} to {last}") };
+        format!("by up to {}, {place} at {:.6} s", show_duration(from.time - to.time), from.time)
+    }
 }
 
 /// Reads every byte of the tree. Damage that stops the reading is an error, not a finding.
@@ -43,6 +77,8 @@ pub fn check(reader: &Reader) -> Result<Findings> {
         lines: foldhash::HashSet::default(),
         below: HashMap::default(),
         on_edges: 0,
+        backward_arrows: Backward::default(),
+        backward_states: Backward::default(),
     };
     checker.directory();
     let mut heads = reader.directory.clone();
@@ -64,6 +100,11 @@ pub fn check(reader: &Reader) -> Result<Findings> {
     let lost =
         "on the edge of a node, where MPE's readers can skip them; any tool here rewrites the tree";
     warnings.tally("drawables-on-edges", checker.on_edges, "drawable", lost);
+    let Checker { backward_arrows: arrows, backward_states: states, .. } = &checker;
+    let what =
+        format!("{}: slog2-edit --fix-clocks corrects clocks that differ", arrows.describe(reader));
+    warnings.tally("backward-arrows", arrows.count, "backward arrow", &what);
+    warnings.tally("backward-states", states.count, "backward state", &states.describe(reader));
     Ok(Findings { errors: checker.errors, warnings })
 }
 
@@ -130,6 +171,11 @@ impl Checker<'_> {
                     flag(!self.is_defined(primitive.category()), "uses an undefined category");
                     *self.counts.entry(primitive.category()).or_default() += 1;
                     self.lines.extend(primitive.vertices().map(|vertex| vertex.line));
+                    let ends = [primitive.first(), primitive.last()];
+                    match primitive.topology() {
+                        Topology::Arrow => self.backward_arrows.add(ends),
+                        _ => self.backward_states.add(ends),
+                    }
                     total += 1;
                 }
             }
@@ -137,8 +183,7 @@ impl Checker<'_> {
 
         let (part, bytes) = (head.to_string(), &batch.bytes[..head.block.size as usize]);
         let mut input = Decoder::new(reader.name(), &part, head.block.offset, bytes);
-        let own_head = Head::decode(&mut input)?;
-        input.take(layout.previews_at - input.position())?;
+        input.take(layout.previews_at)?;
         let previews = input.list(|input| {
             let (child, mut count) = (Head::decode(input)?, 0i64);
             for _list in 0..2 {
@@ -152,10 +197,7 @@ impl Checker<'_> {
             }
             Ok((child, count))
         })?;
-        flag(
-            own_head != *head || input.position() != bytes.len(),
-            "disagrees with its directory entry",
-        );
+        flag(input.position() != bytes.len(), "is longer than its contents");
         let fan_out = i32::from(reader.header.fan_out.max(1));
         let (depth, first) = (head.depth.wrapping_sub(1), head.position.saturating_mul(fan_out));
         let children =
@@ -182,7 +224,7 @@ impl Checker<'_> {
     }
 
     fn tables(&mut self) {
-        for category in &self.reader.table {
+        for category in self.reader.table.iter() {
             let (listed, found) =
                 (category.totals.count, self.counts.get(&category.index).copied());
             self.expect(found.is_none_or(|found| found == listed), || {

@@ -12,6 +12,7 @@ use super::header::Head;
 use super::node::NodeReader;
 use super::reader::{ALL_TIME, Reader};
 use crate::trace::batch::{Batch, Key, Order, Row, sort_rows, time_key};
+use crate::trace::cancel;
 use crate::trace::drawable::Drawable;
 use crate::trace::error::Result;
 use crate::trace::resources::Resources;
@@ -135,6 +136,7 @@ impl Open {
     /// Takes the next part of a large node, once the last is used up.
     fn refill(&mut self) -> Result<()> {
         if let Some(rest) = self.rest.as_mut().filter(|_| self.at == self.batch.len()) {
+            cancel::check()?;
             self.at = 0;
             self.batch.clear();
             while let Some((key, bytes)) =
@@ -253,7 +255,7 @@ impl Drawables {
             let least = self.waiting.last().and_then(Open::key);
             match self.starts.last() {
                 Some(&start) if least.is_none_or(|key| key[0] >= start) => {
-                    let node = self.supply.next();
+                    let node = cancel::check().and_then(|()| self.supply.next());
                     self.starts.truncate(if node.is_ok() { self.starts.len() - 1 } else { 0 });
                     open = node?;
                 }

@@ -57,7 +57,8 @@ impl Block {
         Err(Error::salvageable(source.name(), source.len(), what))
     }
 
-    /// Reads the block and hands it to `decode`.
+    /// Reads the block and hands it to `decode`, which must use all of it: a count that was zeroed
+    /// would else pass for a short list.
     pub fn read<T>(
         self,
         source: &Source,
@@ -65,7 +66,12 @@ impl Block {
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T>,
     ) -> Result<T> {
         let bytes = source.bytes(self.within(source, part)?.offset, self.size as usize)?;
-        decode(&mut Decoder::new(source.name(), part, self.offset, &bytes))
+        let mut input = Decoder::new(source.name(), part, self.offset, &bytes);
+        let value = decode(&mut input)?;
+        match input.position() == bytes.len() {
+            true => Ok(value),
+            false => Err(input.wrong(0, "has more bytes than its lists account for")),
+        }
     }
 }
 
@@ -114,7 +120,11 @@ impl Head {
         if start.is_nan() || end.is_nan() {
             return Err(input.wrong(16, "has a time that is not a number"));
         }
-        Ok(Self { depth, position, start, end, block: Block::decode(input)? })
+        let block = Block::decode(input)?;
+        if (block.size as usize) < HEAD_SIZE {
+            return Err(input.wrong(4, "lists a node that is too small to be one"));
+        }
+        Ok(Self { depth, position, start, end, block })
     }
 
     pub fn encode_entry(&self, out: &mut Vec<u8>) {

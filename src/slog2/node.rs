@@ -2,6 +2,7 @@
 
 use byteorder::{BigEndian as Be, ByteOrder};
 
+use super::codec::Decoder;
 use super::header::{HEAD_SIZE, Head};
 use crate::trace::batch::{Batch, Order, Row, append};
 use crate::trace::category::Topology;
@@ -71,9 +72,45 @@ impl NodeReader {
     pub fn read(&self, head: &Head, order: Order, batch: &mut Batch) -> Result<Layout> {
         batch.rows.clear();
         batch.bytes.resize(head.block.size as usize, 0);
-        self.source.read_at(head.block.offset, &mut batch.bytes)?;
-        self.scan(head.block.offset, order, batch)
-            .map_err(|fault| self.explain(head, head.block.offset, fault))
+        self.source.read_unchanged(head.block.offset, &mut batch.bytes)?;
+        self.check_head(head, &batch.bytes)?;
+        let layout = self
+            .scan(head.block.offset, order, batch)
+            .map_err(|fault| self.explain(head, head.block.offset, fault))?;
+        let rest = &batch.bytes[layout.previews_at..head.block.size as usize];
+        self.check_rest(head, head.block.offset + layout.previews_at as u64, rest)?;
+        Ok(layout)
+    }
+
+    /// Zeros read as an empty node, so the node must begin with what the directory says of it.
+    fn check_head(&self, head: &Head, start: &[u8]) -> Result<()> {
+        match Head::decode(&mut Decoder::new("", "", 0, start)) {
+            Ok(own) if own == *head => Ok(()),
+            _ => Err(self.explain(
+                head,
+                head.block.offset,
+                (0, "disagrees with its directory entry"),
+            )),
+        }
+    }
+
+    /// Zeros also read as an empty list, so what follows the drawables must be the node's end, or
+    /// the preview of a child. `rest` is the start of that, at `offset` of the file.
+    pub fn check_rest(&self, head: &Head, offset: u64, rest: &[u8]) -> Result<()> {
+        let mut input = Decoder::new("", "", 0, rest);
+        let is_child =
+            |child: Head| child.depth == head.depth.wrapping_sub(1) && child.block.size > 0;
+        let is_sound = match input.i32() {
+            Ok(0) => offset + input.position() as u64 == head.block.end(),
+            Ok(1..) => Head::decode(&mut input).is_ok_and(is_child),
+            _ => false,
+        };
+        match is_sound {
+            true => Ok(()),
+            false => {
+                Err(self.explain(head, offset, (0, "has more bytes than its lists account for")))
+            }
+        }
     }
 
     fn explain(&self, head: &Head, offset: u64, (at, what): Fault) -> Error {
@@ -90,13 +127,18 @@ impl NodeReader {
         let (mut offset, mut part_size, mut batch) =
             (head.block.offset, PART_BYTES, Batch::default());
         let mut walk = Walk::default();
+        self.check_head(head, &self.source.bytes(offset, HEAD_SIZE)?)?;
         loop {
             let size = (head.block.end() - offset).min(part_size as u64) as usize;
             batch.rows.clear();
             batch.bytes.resize(size, 0);
-            self.source.read_at(offset, &mut batch.bytes)?;
+            self.source.read_unchanged(offset, &mut batch.bytes)?;
             match self.walk(&mut walk, offset, order, &mut batch) {
-                Ok(()) => return take(&batch),
+                Ok(()) => {
+                    let previews = offset + walk.at as u64;
+                    self.check_rest(head, previews, &self.source.bytes(previews, 4 + HEAD_SIZE)?)?;
+                    return take(&batch);
+                }
                 Err((_, CUT)) if size == part_size => take(&batch)?,
                 Err(fault) => return Err(self.explain(head, offset, fault)),
             }

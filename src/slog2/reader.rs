@@ -25,17 +25,19 @@ use crate::trace::timelines::Timelines;
 /// The window that holds every drawable.
 pub const ALL_TIME: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
 
-/// An open trace. [`open`](crate::open) makes one.
+const ANNOTATIONS_START: &[u8] = b"{\"version\":";
+
+/// An open trace. [`open`](crate::open) makes one, and its clones share the tables.
 #[derive(Debug, Clone)]
 pub struct Reader {
     pub(crate) header: Header,
     /// The category table as stored, previews too.
-    pub(crate) table: Vec<Category>,
+    pub(crate) table: Arc<Vec<Category>>,
     pub(crate) directory: Vec<Head>,
     pub(crate) nodes: Arc<NodeReader>,
     pub(crate) resources: Resources,
     pub(crate) report: Report,
-    metadata: Metadata,
+    metadata: Arc<Metadata>,
 }
 
 impl Reader {
@@ -51,12 +53,12 @@ impl Reader {
         let topologies = table.iter().map(|c| (c.index, c.topology)).collect();
         Ok(Self {
             header,
-            table,
+            table: table.into(),
             directory,
             nodes: Arc::new(NodeReader { source, topologies }),
             resources: resources.clone(),
             report,
-            metadata: Metadata { categories, line_maps, annotations },
+            metadata: Metadata { categories, line_maps, annotations }.into(),
         })
     }
 
@@ -168,7 +170,10 @@ pub fn read_annotations(source: &Source, block: Block, report: &mut Report) -> R
     }
     block.read(source, "the annotations block", |input| {
         let json = input.take(block.size as usize)?;
-        if !json.starts_with(b"{\"version\":") {
+        // Ours is still ours where a zeroed block has hit its start.
+        let is_ours = json.len() >= ANNOTATIONS_START.len()
+            && json.iter().zip(ANNOTATIONS_START).all(|(byte, own)| byte == own || *byte == 0);
+        if !is_ours {
             report.say(
                 "foreign-annotations",
                 "ignored an annotations block that another program wrote",

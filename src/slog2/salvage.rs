@@ -6,7 +6,7 @@ use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::codec::Decoder;
 use super::header::{HEAD_SIZE, HEADER_SIZE, Head, Header};
-use super::node::{CUT, NodeReader};
+use super::node::{CUT, Layout, NodeReader};
 use super::reader::{read_annotations, read_categories, read_directory, read_line_maps};
 use super::tables::is_preview;
 use super::writer::Writer;
@@ -68,13 +68,17 @@ pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
         };
         let usable = (scanned.is_ok() || (is_cut && scanned.is_err_and(|(_, what)| what == CUT)))
             && batch.rows.iter().all(in_place);
+        let is_whole = scanned.is_ok_and(|Layout { previews_at, .. }| {
+            let rest = &batch.bytes[previews_at..];
+            is_cut || nodes.check_rest(&head, offset + previews_at as u64, rest).is_ok()
+        });
         if usable {
             batch.rows.iter().try_for_each(|row| {
                 writer.push(Order::End.drawable(row.key, row.of(&batch.bytes)))
             })?;
             drawables += batch.len() as u64;
         }
-        if usable && scanned.is_ok() {
+        if usable && is_whole {
             whole += 1;
             reached_root |= head.block == header.root;
         } else {

@@ -8,6 +8,7 @@ use byteorder::{BigEndian as Be, ByteOrder};
 use super::batch::append;
 use super::category::Topology;
 use super::error::{Error, Result};
+use super::sequence::Sequence;
 
 /// The most bytes of info, and the most members of a composite, that SLOG2 can count.
 pub const MAX_COUNT: usize = i16::MAX as usize;
@@ -119,6 +120,17 @@ impl<'a> Drawable<'a> {
     /// Its info bytes, which its category's [`Format`](crate::Format) decodes.
     #[inline]
     pub fn info(&self) -> &'a [u8] {
+        Sequence::split(self.stored_info()).0
+    }
+
+    /// Its place among the states of one instant, if its source gave that.
+    #[inline]
+    pub(crate) fn sequence(&self) -> Option<Sequence> {
+        Sequence::split(self.stored_info()).1
+    }
+
+    #[inline]
+    fn stored_info(&self) -> &'a [u8] {
         &self.bytes[INFO_AT..body_at(self.bytes) - 2]
     }
 

@@ -40,6 +40,13 @@ pub enum Error {
         /// What is wrong, and what to do.
         what: String,
     },
+    /// A file was written to while it was open, so what is read now does not fit what was read before.
+    #[error("{file}: the file was overwritten while it was being read: try again once it is whole")]
+    #[non_exhaustive]
+    Changed {
+        /// The file, as the user named it.
+        file: String,
+    },
     /// The options make no sense, whatever the input.
     #[error("{0}")]
     Usage(String),

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::error::{InFile, Result};
+use super::error::{Error, InFile, Result};
+use super::files::Version;
 use super::resources::Resources;
 
 /// A stretch of a seekable file, with the name that messages give it.
@@ -17,6 +18,8 @@ pub struct Source {
     file: Option<Arc<File>>,
     /// Where it can be opened again.
     path: Option<PathBuf>,
+    /// Of the file as it was opened. It is `None` for a part of a file that others add to.
+    version: Option<Version>,
     base: u64,
     len: u64,
 }
@@ -24,9 +27,10 @@ pub struct Source {
 impl Source {
     /// All of `file`.
     pub fn new(name: &str, file: File) -> Result<Self> {
-        let len = file.metadata().in_file(name)?.len();
+        let metadata = file.metadata().in_file(name)?;
+        let (len, version) = (metadata.len(), Some(Version::of(&metadata)));
         let (name, file, base) = (name.to_owned(), Some(Arc::new(file)), 0);
-        Ok(Self { name, file, path: None, base, len })
+        Ok(Self { name, file, path: None, version, base, len })
     }
 
     /// Notes that the file can be opened again at `path`.
@@ -76,6 +80,26 @@ impl Source {
         self.file()?.read_exact_at(buffer, self.base + at).in_file(&self.name)
     }
 
+    /// [`Source::read_at`], for bytes that must fit those read before: the file may not have changed.
+    pub fn read_unchanged(&self, at: u64, buffer: &mut [u8]) -> Result<()> {
+        let read = self.read_at(at, buffer);
+        self.check_unchanged().and(read)
+    }
+
+    /// Fails if the file has been written to since it was opened.
+    pub fn check_unchanged(&self) -> Result<()> {
+        let now = Version::of(&self.file()?.metadata().in_file(&self.name)?);
+        match self.version.is_none_or(|version| version == now) {
+            true => Ok(()),
+            false => Err(Error::Changed { file: self.name.clone() }),
+        }
+    }
+
+    /// Whether its path still leads to the file as it was opened.
+    pub fn is_at_path(&self) -> bool {
+        self.path.as_deref().is_some_and(|path| Version::at(path) == self.version)
+    }
+
     /// Up to `most` bytes from offset `at`.
     pub fn bytes(&self, at: u64, most: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; self.len.saturating_sub(at).min(most as u64) as usize];
@@ -123,7 +147,7 @@ impl<'a> Parking<'a> {
         let name = self.resources.temp_name();
         let base = (&**shelf).seek(SeekFrom::End(0)).in_file(&name)?;
         io::copy(&mut source.stream()?, &mut &**shelf).in_file(&name)?;
-        (source.file, source.base) = (Some(shelf.clone()), base);
+        (source.file, source.version, source.base) = (Some(shelf.clone()), None, base);
         Ok(())
     }
 }

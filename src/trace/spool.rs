@@ -1,4 +1,4 @@
-//! Bytes that are put aside and read back once, in memory while they are few.
+//! Bytes that are put aside and read back, in memory while they are few.
 
 use std::io::{Read, Seek, Write};
 
@@ -7,20 +7,31 @@ use tempfile::SpooledTempFile;
 use super::error::{InFile, Result};
 use super::resources::Resources;
 
-/// The share of the memory that one spool may take.
-const SHARE: usize = 512;
+/// A writer has many spools at once, so by default each may take one part in so many of the memory.
+const DEFAULT_SHARE: usize = 512;
 
-#[derive(Default)]
 pub struct Spool {
     /// Made at the first write.
     file: Option<SpooledTempFile>,
     pending: Vec<u8>,
     len: usize,
+    share: usize,
+}
+
+impl Default for Spool {
+    fn default() -> Self {
+        Self::new(DEFAULT_SHARE)
+    }
 }
 
 impl Spool {
     /// Writes are gathered up to this size, and reads give this much at a time.
     pub const CHUNK: usize = 72 << 10;
+
+    /// A spool that may take one part in `share` of the memory.
+    pub fn new(share: usize) -> Self {
+        Self { file: None, pending: Vec::new(), len: 0, share }
+    }
 
     pub fn len(&self) -> usize {
         self.len
@@ -34,7 +45,7 @@ impl Spool {
             return Ok(());
         }
         let file = self.file.get_or_insert_with(|| {
-            SpooledTempFile::new_in(resources.memory / SHARE, &resources.tmpdir)
+            SpooledTempFile::new_in(resources.memory / self.share, &resources.tmpdir)
         });
         file.write_all(&self.pending)
             .and_then(|()| file.write_all(bytes))
@@ -43,14 +54,26 @@ impl Spool {
         Ok(())
     }
 
-    /// Hands on everything and leaves the spool empty. Records of one size stay whole if that size
-    /// divides [`Spool::CHUNK`].
+    /// Hands on everything and leaves the spool empty.
     pub fn drain(
+        &mut self,
+        resources: &Resources,
+        take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.read(resources, take)?;
+        self.file = None;
+        self.pending.clear();
+        self.len = 0;
+        Ok(())
+    }
+
+    /// Hands on everything. Records of one size stay whole if that size divides [`Spool::CHUNK`].
+    pub fn read(
         &mut self,
         resources: &Resources,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        if let Some(mut file) = self.file.take() {
+        if let Some(file) = &mut self.file {
             let (name, mut chunk) = (resources.temp_name(), vec![0; Self::CHUNK]);
             file.rewind().in_file(&name)?;
             let stored = self.len - self.pending.len();
@@ -60,9 +83,6 @@ impl Spool {
                 take(part)?;
             }
         }
-        take(&self.pending)?;
-        self.pending.clear();
-        self.len = 0;
-        Ok(())
+        take(&self.pending)
     }
 }

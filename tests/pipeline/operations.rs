@@ -88,16 +88,17 @@ fn a_merge_keeps_lines_apart_and_joins_categories() {
 #[test]
 fn aligning_undoes_offset_and_drift() {
     let shell = with_states(&[(JOB, 0, 0, 10, 0), (STEP, 0, 12, 14, 0), (JOB, 0, 15, 20, 0)]);
-    let fast = [(JOB, 100.0, 112.5), (STEP, 115.0, 117.5), (JOB, 118.75, 125.0)];
+    let fast = [(JOB, 100.0, 110.01), (STEP, 112.012, 114.014), (JOB, 115.015, 120.02)];
     write(
         &shell.path("fast"),
         &fast.map(|(category, start, end)| Item::state(category, 0, start, end, 0)),
     );
     let err = shell.ok("slog2-merge in fast --align job -o out").err;
-    assert!(err.contains("fast: offset -102.5 s, drift -200000.000 ppm, from 2 ends"), "{err}");
+    assert!(err.contains("fast: offset -100.0 s, drift -999.001 ppm, from 2 ends"), "{err}");
     let step = &shell.rows("out --ranks fast:0 --category Step")[0];
     assert!((step.start - 12.0).abs() + (step.end - 14.0).abs() < 1e-12);
-    assert_eq!(shell.rows("<(slog2-merge in fast --align start) --ranks fast:0")[1].start, 15.0);
+    let moved = shell.rows("<(slog2-merge in fast --align start) --ranks fast:0")[1].start;
+    assert!((moved - 12.012).abs() < 1e-12);
     shell.fails(
         1,
         "slog2-merge in ring.slog2 --align Job -o out",

@@ -48,7 +48,10 @@ proptest! {
         let dir = tempdir().unwrap();
         let reader = write(&dir.path().join("in"), &all);
         let findings = slog2_tools::unstable::check(&reader).unwrap();
-        prop_assert!(findings.errors.is_empty() && findings.warnings.notes().is_empty(), "{findings:?}");
+        let backward = all.iter().filter(|item| item.to.0 < item.from.0).count() as u64;
+        let warned: u64 = findings.warnings.notes().iter().map(|note| note.count).sum();
+        prop_assert!(findings.errors.is_empty(), "{findings:?}");
+        prop_assert_eq!((findings.warnings.count("backward-arrows"), warned), (backward, backward));
         prop_assert_eq!(primitives(&reader), sorted(all.clone()));
         let from = reader.span().start() + f64::from(from) / 4.0;
         let to = from + f64::from(length) / 4.0;

@@ -209,7 +209,7 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
             tally.settle_sends(timeline, begins, &sweep);
             tally.timelines[timeline as usize].has_calls = true;
             let interval = [begins, primitive.end()];
-            let path = sweep.state(timeline, primitive.category(), interval, (), &mut tally);
+            let path = sweep.call(timeline, primitive, interval, (), &mut tally);
             let needed = (path as usize + 1) * tally.ranks;
             if needed > tally.sums.len() {
                 check_size(reader.name(), needed * 10, &reader.resources)?;

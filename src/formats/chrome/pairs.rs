@@ -177,13 +177,7 @@ impl Pairer<'_> {
             self.importer.category(begin.name, topology, begin.cat, [begin.args, more])?;
         let info = &self.importer.categories.info;
         if begin.role == BEGIN {
-            self.importer.sink.state(
-                category,
-                (begin.time, begin.slot),
-                end,
-                begin.opened,
-                info,
-            )?;
+            self.importer.sink.call(category, (begin.time, begin.slot), end, begin.opened, info)?;
         } else {
             let key = [tick_key(outermost.time), outermost.opened, !tick_key(end)];
             let words = [begin.time as u64, begin.opened, category as u64, outermost.slot.into()];

@@ -123,19 +123,16 @@ impl Stacks {
             self.entered.push(frame);
             frame = frames[frame as usize].parent;
         }
-        for (ended, start, opened) in self.open.drain(depth(frame)..) {
+        for &(ended, ..) in &self.open[depth(frame)..] {
             let name = frames[ended as usize].name;
-            let category = match self.by_name.get(&name) {
-                Some(&category) => category,
-                None => {
-                    let text = name.read(&mut self.meta)?;
-                    *self
-                        .by_name
-                        .entry(name)
-                        .or_insert(self.categories.named(text.as_bytes(), Topology::State)?)
-                }
-            };
-            self.sink.state(category, (start, slot), time, opened, &[])?;
+            if !self.by_name.contains_key(&name) {
+                let text = name.read(&mut self.meta)?;
+                self.by_name.insert(name, self.categories.named(text.as_bytes(), Topology::State)?);
+            }
+        }
+        for (ended, start, opened) in self.open.drain(depth(frame)..).rev() {
+            let category = self.by_name[&frames[ended as usize].name];
+            self.sink.call(category, (start, slot), time, opened, &[])?;
         }
         while let Some(frame) = self.entered.pop() {
             self.opened += 1;

@@ -8,6 +8,7 @@ use crate::trace::category::Topology;
 use crate::trace::drawable::{Parts, Vertex};
 use crate::trace::error::Result;
 use crate::trace::resources::Resources;
+use crate::trace::sequence::Sequencer;
 use crate::trace::sorter::Sorter;
 
 /// A time in the source's own ticks, and the slot of a line.
@@ -36,17 +37,33 @@ pub fn seconds(ticks: i64, per_second: u64) -> f64 {
     }
 }
 
+/// By how many seconds `time` misses the ticks that it stands for.
+pub fn rounding_error(time: f64, ticks: i64, per_second: u64) -> f64 {
+    let (ticks, rate) = (i128::from(ticks), i128::from(per_second));
+    (time - (ticks / rate) as f64) - (ticks % rate) as f64 / rate as f64
+}
+
 /// The category, two slots, the topology and whether the first vertex is the later one.
 const HEAD: usize = 16;
 
 pub struct Sink {
     sorter: Sorter,
     used: Vec<bool>,
+    sequencer: Sequencer,
 }
 
 impl Sink {
     pub fn new(resources: &Resources) -> Self {
-        Self { sorter: Sorter::new(resources, 2), used: Vec::new() }
+        Self {
+            sorter: Sorter::new(resources, 2),
+            used: Vec::new(),
+            sequencer: Sequencer::default(),
+        }
+    }
+
+    /// For a format in which a call may lack its category's values, which take up to `padding` bytes.
+    pub fn with_padding(self, padding: u8) -> Self {
+        Self { sequencer: Sequencer::with_padding(padding), ..self }
     }
 
     /// Adds a primitive. Of equal intervals, the one with the least `opened` is outermost.
@@ -55,10 +72,22 @@ impl Sink {
         &mut self,
         topology: Topology,
         category: i32,
-        [from, to]: [Point; 2],
+        ends: [Point; 2],
         opened: u64,
         info: &[u8],
     ) -> Result<()> {
+        let (key, head) = self.head(topology, category, ends, opened);
+        self.sorter.push(key, [&head, info])
+    }
+
+    #[inline(always)]
+    fn head(
+        &mut self,
+        topology: Topology,
+        category: i32,
+        [from, to]: [Point; 2],
+        opened: u64,
+    ) -> (Key, [u8; HEAD]) {
         let highest = from.1.max(to.1) as usize;
         if highest >= self.used.len() {
             self.used.resize(highest + 1, false);
@@ -67,7 +96,22 @@ impl Sink {
         let words =
             [category as u32, from.1, to.1, topology as u32 | u32::from(from.0 > to.0) << 8];
         let head = words.iter().rfold(0, |head, &word| head << 32 | u128::from(word)).to_le_bytes();
-        let key = [tick_key(from.0.max(to.0)), !tick_key(from.0.min(to.0)), !opened];
+        ([tick_key(from.0.max(to.0)), !tick_key(from.0.min(to.0)), !opened], head)
+    }
+
+    /// Like [`Sink::state`], for a call that has just been left. Those in it must come first, so that
+    /// their nesting is kept even where they have no length.
+    #[inline(always)]
+    pub fn call(
+        &mut self,
+        category: i32,
+        start: Point,
+        end: i64,
+        opened: u64,
+        info: &[u8],
+    ) -> Result<()> {
+        let (key, head) = self.head(Topology::State, category, [start, (end, start.1)], opened);
+        let info = self.sequencer.leave(|| start.1 as i32, opened, start.0 != end, info);
         self.sorter.push(key, [&head, info])
     }
 
@@ -117,7 +161,12 @@ impl<'a> Outlet<'a> {
     #[inline]
     fn write(&mut self, key: Key, bytes: &[u8]) -> Result<()> {
         let (head, info) = bytes.split_at(HEAD);
-        let time = |key: u64| seconds(key_tick(key).saturating_sub(self.origin), self.per_second);
+        let ticks = |key: u64| key_tick(key).saturating_sub(self.origin);
+        let mut time = |key: u64| {
+            let time = seconds(ticks(key), self.per_second);
+            self.writer.rounding().note(time, || rounding_error(time, ticks(key), self.per_second));
+            time
+        };
         let line = |slot: u32| self.ids.get(slot as usize).copied().unwrap_or(slot as i32);
         let (category, start, end) = (Le::read_i32(head), time(!key[1]), time(key[0]));
         let (first, last) = if head[13] == 0 { (start, end) } else { (end, start) };

@@ -18,6 +18,8 @@ const FARTHEST: usize = 1000;
 /// Requests that never complete are forgotten once there are this many.
 const MOST_REQUESTS: usize = 1 << 18;
 const COLLECTIVE: &str = "comm=%d, comm_name=%s, root=%d, bytes_sent=%l, bytes_received=%l";
+/// What those values take when the name is empty.
+pub const COLLECTIVE_BYTES: u8 = 4 + 2 + 4 + 8 + 8;
 
 struct Open {
     category: i32,
@@ -178,7 +180,7 @@ impl<'d> Replay<'d> {
     fn close(&mut self, trace: &mut Trace<'d>, depth: usize) -> Result<()> {
         let Open { category, start, opened, info_at } = self.stack[depth];
         let info = info_at..self.stack.get(depth + 1).map_or(self.infos.len(), |next| next.info_at);
-        trace.sink.state(
+        trace.sink.call(
             category,
             (start, self.slot),
             self.time,

@@ -106,7 +106,7 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
         clock,
         places: Places::new(&all),
         categories: Categories::new(anchor.name()),
-        sink: Sink::new(&resources),
+        sink: Sink::new(&resources).with_padding(events::COLLECTIVE_BYTES),
         messages: Messages::new(&resources, sorts),
         last: i64::MIN,
         skipped: [0; 256],

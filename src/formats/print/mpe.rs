@@ -268,7 +268,7 @@ pub fn print(
         .to
         .filter(|&share| share < 1.0)
         .map_or(f64::INFINITY, |share| start + share * (end - start));
-    let categories = PerCategory::new(&reader.table, |one| Some((one, category(one, true))));
+    let categories = PerCategory::new(reader.table.iter(), |one| Some((one, category(one, true))));
     let mut count = 0u64;
     let mut write = |key: Key, bytes: &[u8]| {
         let key = if flags.decreasing { key.map(|word| !word) } else { key };

@@ -11,6 +11,7 @@ use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::report::Report;
+use crate::trace::sequence::{CLOG2_INFO, Sequence};
 use crate::trace::sorter::Sorter;
 
 /// What an event category is to one pair of them.
@@ -110,6 +111,8 @@ pub fn pair(
 
     // Sorted by what they must share, the events of one group follow each other in time.
     let (mut sorter, mut lone) = (Sorter::new(&reader.resources, 3), [0, 0]);
+    let mut last_times = vec![f64::NAN; timelines.len()];
+    let mut has_ties = false;
     writer.expect_any_order();
     let opened = read_loose(
         reader,
@@ -122,8 +125,10 @@ pub fn pair(
                 lone[usize::from(role.state.is_some())] += 1;
                 return writer.push(event);
             };
-            let place = u64::from(role.pair) << 32
-                | u64::from(timelines.place(event.first().line)?.timeline);
+            let timeline = timelines.place(event.first().line)?.timeline;
+            let last = std::mem::replace(&mut last_times[timeline as usize], event.start());
+            has_ties |= last == event.start();
+            let place = u64::from(role.pair) << 32 | u64::from(timeline);
             shelve(&mut sorter, [values as u64, (values >> 64) as u64, place], event)
         },
     )?;
@@ -158,6 +163,11 @@ pub fn pair(
                     .enumerate()
                     .filter(|(at, _)| last.extra.contains(at));
                 own.for_each(|(_, bytes)| info.extend_from_slice(bytes));
+            }
+            // Each pair is made apart from the others, so any state may hold one of no length.
+            if has_ties {
+                let sequence = Sequence { first: start.stamp.opened, last: event.stamp.opened };
+                sequence.append_to(&mut info, CLOG2_INFO);
             }
             writer.push(builder.opened(start.stamp.opened).state(
                 category,

@@ -10,6 +10,7 @@ use crate::trace::drawable::{Builder, Vertex};
 use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
+use crate::trace::rounding::sum_error;
 use crate::trace::units::show_duration;
 
 pub fn retime(
@@ -26,7 +27,8 @@ pub fn retime(
         Clocks::default()
     };
     let (scale, shift) = (options.scale.unwrap_or(1.0), options.shift.unwrap_or(0.0));
-    let new_time = |Vertex { time, line }| clocks.correct(time, line) * scale + shift;
+    let scaled = |Vertex { time, line }| clocks.correct(time, line) * scale;
+    let new_time = |vertex| scaled(vertex) + shift;
     let (mut builder, mut backward, mut worst) = (Builder::default(), 0, 0.0f64);
     writer.expect_any_order();
     reader.drawables(Order::End).for_each(|drawable| {
@@ -34,7 +36,11 @@ pub fn retime(
         let moved = builder.remap(
             drawable,
             |category| category,
-            |vertex| Ok(Vertex::new(new_time(vertex), vertex.line)),
+            |vertex| {
+                let time = new_time(vertex);
+                writer.rounding().note(time, || sum_error(scaled(vertex), shift));
+                Ok(Vertex::new(time, vertex.line))
+            },
         )?;
         for arrow in
             moved.primitives().filter(|p| options.fix_clocks && p.topology() == Topology::Arrow)

@@ -10,10 +10,19 @@ use crate::trace::batch::Order;
 use crate::trace::error::{Error, Result};
 use crate::trace::metadata::PerCategory;
 use crate::trace::report::{Report, counted};
+use crate::trace::rounding::sum_error;
 use crate::trace::units::show_duration;
 
-/// A drift beyond this is no clock's: the ends are not of the same occasions.
-const GREATEST_DRIFT: f64 = 0.5;
+/// Quartz is good to 100 ppm, and NTP slews a clock by at most 500, so two clocks differ by no more.
+const MAX_DRIFT: f64 = 1200e-6;
+/// A counter with a wrong rate may be off by more. That is believed only up to this drift, and if it
+/// leaves a tenth of what an offset alone would. Two ends cannot show that, since any line fits them.
+const MAX_EVIDENT_DRIFT: f64 = 0.01;
+/// A drift is carried over the whole input, and its error with it. So the ends that it is taken
+/// from must span this share of the input.
+const MIN_SPAN: f64 = 0.1;
+/// Ends that stay further apart than this share of the usual time between two may be different occasions.
+const MAX_MISFIT: f64 = 0.25;
 
 /// The correction of one input: `pivot` moves to `target`, and time around it stretches by `drift`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -27,11 +36,17 @@ impl Clock {
     /// It never turns two times around, since each step of it rounds monotonically.
     #[inline]
     pub fn correct(self, time: f64) -> f64 {
-        if self == Self::default() {
-            time
-        } else {
-            (time - self.pivot) * (1.0 + self.drift) + self.target
-        }
+        if self == Self::default() { time } else { self.since_pivot(time) + self.target }
+    }
+
+    #[inline]
+    fn since_pivot(self, time: f64) -> f64 {
+        (time - self.pivot) * (1.0 + self.drift)
+    }
+
+    /// What rounding takes from the corrected time.
+    pub fn error(self, time: f64) -> f64 {
+        sum_error(self.since_pivot(time), self.target)
     }
 }
 
@@ -85,28 +100,22 @@ pub fn clocks(
                         ),
                     );
                 }
-                let unaligned = std::mem::replace(clock, fit(&pairs));
-                if clock.drift.is_nan() || clock.drift.abs() > GREATEST_DRIFT {
+                let length = reader.span().end() - reader.span().start();
+                let fit = Fit::new(&pairs, length);
+                if !fit.agrees && fit.clock.drift == 0.0 && fit.free_drift.abs() > MAX_DRIFT {
                     let what = format!(
-                        "--align: the ends of {name} imply a drift of {:.0}%, so they are not the same occasions as in {}",
-                        100.0 * clock.drift,
-                        labels[0].text
+                        "--align: the ends of {name} are not the same occasions as in {}: no offset \
+                         brings them within {}, and no clock drifts by {:.1}%: use another state, \
+                         --align start or --offset",
+                        labels[0].text,
+                        show_duration(fit.remains),
+                        100.0 * fit.free_drift,
                     );
-                    return Err(Error::input(
-                        reader.name(),
-                        what + ": use another state, --align start or --offset",
-                    ));
+                    return Err(Error::input(reader.name(), what));
                 }
-                let left = pairs
-                    .iter()
-                    .map(|&(own, wanted)| (clock.correct(own) - wanted).abs())
-                    .fold(0.0, f64::max);
-                let (offset, ends) = (
-                    show_duration(clock.correct(own[0]) - unaligned.correct(own[0])),
-                    counted(pairs.len() as u64, "end"),
-                );
-                let drift = format!("{:.3} ppm", clock.drift * 1e6);
-                report.say("aligned", format!("{}: offset {offset}, drift {drift}, from {ends} of {name}; at most {} remains", label.text, show_duration(left)));
+                let offset = fit.clock.correct(own[0]) - clock.correct(own[0]);
+                report.say("aligned", format!("{}: {}", label.text, fit.describe(offset, name)));
+                *clock = fit.clock;
             }
         }
     }
@@ -157,8 +166,59 @@ fn occasions(
     Ok(means.into_iter().map(|(mean, _)| mean).collect())
 }
 
+/// A correction that brings one input's ends to those of the first.
+struct Fit {
+    clock: Clock,
+    ends: usize,
+    /// The drift that would fit best. The clock has it only if it is credible.
+    free_drift: f64,
+    /// The greatest distance that is left between two ends.
+    remains: f64,
+    /// Whether that is small beside the time between occasions.
+    agrees: bool,
+}
+
+impl Fit {
+    /// From pairs of own and wanted time, of an input that is `length` seconds long.
+    fn new(pairs: &[(f64, f64)], length: f64) -> Self {
+        let left_by = |clock: Clock| {
+            let misfits = pairs.iter().map(|&(own, wanted)| (clock.correct(own) - wanted).abs());
+            misfits.fold(0.0, f64::max)
+        };
+        let drifting = least_squares(pairs);
+        let steady = Clock { drift: 0.0, ..drifting };
+        let is_evident = pairs.len() > 2 && left_by(drifting) <= left_by(steady) / 10.0;
+        let max_drift = if is_evident { MAX_EVIDENT_DRIFT } else { MAX_DRIFT };
+        let span = pairs[pairs.len() - 1].0 - pairs[0].0;
+        let free_drift = drifting.drift;
+        let is_credible = free_drift.abs() <= max_drift && span >= MIN_SPAN * length;
+        let clock = if is_credible { drifting } else { steady };
+        let remains = left_by(clock);
+        let agrees = pairs.len() == 1 || remains <= MAX_MISFIT * span / (pairs.len() - 1) as f64;
+        Self { clock, ends: pairs.len(), free_drift, remains, agrees }
+    }
+
+    fn describe(&self, offset: f64, state: &str) -> String {
+        let ppm = 1e6 * self.free_drift;
+        let drift = match self.clock.drift == self.free_drift {
+            true => format!("drift {ppm:.3} ppm"),
+            false if self.free_drift.abs() > MAX_DRIFT => {
+                format!("no drift ({ppm:.0} ppm is no clock's)")
+            }
+            false => "no drift (the ends are too close together to tell)".to_owned(),
+        };
+        format!(
+            "offset {}, {drift}, from {} of {state}; at most {} remains{}",
+            show_duration(offset),
+            counted(self.ends as u64, "end"),
+            show_duration(self.remains),
+            if self.agrees { "" } else { ", so some ends may not be the same occasions" }
+        )
+    }
+}
+
 /// The least-squares line through (own time, wanted time).
-fn fit(pairs: &[(f64, f64)]) -> Clock {
+fn least_squares(pairs: &[(f64, f64)]) -> Clock {
     let mean = |of: fn(&(f64, f64)) -> f64| {
         let first = of(&pairs[0]);
         first + pairs.iter().map(|pair| of(pair) - first).sum::<f64>() / pairs.len() as f64
@@ -175,7 +235,20 @@ mod tests {
 
     #[test]
     fn one_end_gives_an_offset_and_more_a_drift() {
-        assert_eq!(fit(&[(5.0, 7.0)]).correct(6.0), 8.0);
-        assert_eq!(fit(&[(0.0, 1.0), (4.0, 6.0), (8.0, 11.0)]).correct(16.0), 21.0);
+        assert_eq!(Fit::new(&[(5.0, 7.0)], 9.0).clock.correct(6.0), 8.0);
+        let fit = Fit::new(&[(0.0, 1.0), (1024.0, 1026.0), (2048.0, 2051.0)], 4096.0);
+        assert_eq!((fit.clock.correct(4096.0), fit.agrees), (4101.0, true));
+    }
+
+    #[test]
+    fn a_drift_that_is_too_great_or_too_uncertain_leaves_an_offset() {
+        let jitter = Fit::new(&[(0.0, 10.0), (8.0, 19.0)], 8.0);
+        assert_eq!(
+            (jitter.clock.correct(100.0), jitter.remains, jitter.agrees),
+            (110.5, 0.5, true)
+        );
+        let close = Fit::new(&[(0.0, 10.0), (1024.0, 1035.0)], 1e6);
+        assert_eq!(close.clock.correct(1e6), 1e6 + 10.5);
+        assert!(!Fit::new(&[(0.0, 0.0), (2.0, 1.0), (3.0, 2.0), (4.0, 3.0)], 4.0).agrees);
     }
 }

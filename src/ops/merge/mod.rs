@@ -90,7 +90,7 @@ pub fn merge(readers: &[Reader], mut writer: Writer, options: &MergeOptions) -> 
             input
                 .reader
                 .drawables(Order::End)
-                .for_each(|drawable| writer.push(output.translate(input, drawable)?))?;
+                .for_each(|drawable| output.write(input, drawable, &mut writer))?;
         }
     }
     Ok(report.and(writer.finish(metadata)?))
@@ -104,15 +104,23 @@ struct Output {
 
 impl Output {
     #[inline]
-    fn translate(&mut self, input: &Mapping<'_>, drawable: Drawable<'_>) -> Result<Drawable<'_>> {
+    fn write(
+        &mut self,
+        input: &Mapping<'_>,
+        drawable: Drawable<'_>,
+        writer: &mut Writer,
+    ) -> Result<()> {
         let category = |old| {
             input.categories.get(old).unwrap_or(self.undescribed + drawable.topology() as i32)
         };
-        self.builder.remap(drawable, category, |Vertex { time, line }| {
+        let moved = self.builder.remap(drawable, category, |Vertex { time, line }| {
             let line =
                 input.lines.get(line).ok_or_else(|| unmapped_line(input.reader.name(), line))?;
-            Ok(Vertex::new(input.clock.correct(time), line))
-        })
+            let corrected = input.clock.correct(time);
+            writer.rounding().note(corrected, || input.clock.error(time));
+            Ok(Vertex::new(corrected, line))
+        })?;
+        writer.push(moved)
     }
 }
 
@@ -146,7 +154,7 @@ fn interleave(
         let (key, number) = least.0;
         if let Some(drawable) = cursors[number].next()? {
             writer.settle(key_time(key[0]))?;
-            writer.push(output.translate(&inputs[number], drawable)?)?;
+            output.write(&inputs[number], drawable, writer)?;
         }
         match next_key(&mut cursors[number], number)? {
             Some(key) => least.0.0 = key,

@@ -15,6 +15,7 @@ use crate::trace::error::{Error, InFile, Result};
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
+use crate::trace::rounding::Rounding;
 use crate::trace::sorter::Sorter;
 use crate::trace::source::Source;
 
@@ -43,6 +44,7 @@ pub struct Writer {
     /// Present while everything goes through the sort first.
     sorter: Option<Sorter>,
     scratch: Vec<u8>,
+    rounding: Rounding,
 }
 
 #[derive(Debug)]
@@ -121,7 +123,8 @@ impl Writer {
         }
         let (name, options, resources) = (name.to_owned(), options.clone(), resources.clone());
         let mut target = Target { file, name, options, resources };
-        Ok(Self { direct: target.begin()?, target, sorter: None, scratch: Vec::new() })
+        let (direct, rounding) = (target.begin()?, Rounding::default());
+        Ok(Self { direct, target, sorter: None, scratch: Vec::new(), rounding })
     }
 
     /// Adds a drawable.
@@ -151,7 +154,7 @@ impl Writer {
     /// Writes the tables and the header. Categories and lines that drawables use and `metadata`
     /// lacks get stand-ins, which the report counts.
     pub fn finish(self, metadata: Metadata) -> Result<Report> {
-        let Self { mut target, mut direct, sorter, .. } = self;
+        let Self { mut target, mut direct, sorter, rounding, .. } = self;
         if let Some(sorter) = sorter {
             sorter.finish()?.for_each(|key, bytes| direct.push(Order::End.drawable(key, bytes)))?;
         }
@@ -159,7 +162,15 @@ impl Writer {
             Some(late) => rebuild(&mut target, direct.tree, late)?,
             None => direct.tree,
         };
-        finish::finish(tree, metadata, &target.options)
+        let mut report = finish::finish(tree, metadata, &target.options)?;
+        rounding.report(&mut report);
+        Ok(report)
+    }
+
+    /// Where whoever works out the times tells what they lose. [`Writer::finish`] reports it.
+    #[inline]
+    pub(crate) fn rounding(&mut self) -> &mut Rounding {
+        &mut self.rounding
     }
 
     pub(crate) fn resources(&self) -> &Resources {
@@ -187,6 +198,7 @@ impl Writer {
         drop(mem::replace(&mut self.direct, self.target.begin()?));
         self.direct = self.target.begin()?;
         self.sorter = None;
+        self.rounding = Rounding::default();
         Ok(())
     }
 }

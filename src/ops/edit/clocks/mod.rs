@@ -16,8 +16,11 @@ use crate::trace::timelines::{Rank, Timelines};
 use crate::trace::units::show_duration;
 use solve::{Correction, Link, Point, lower_hull, solve};
 
-/// About what one pair of ranks takes in memory.
-const BYTES_PER_LINK: usize = 512;
+/// So many pairs of ranks are always followed, and so many for each rank: twice the 26 neighbours of
+/// a cube and more, since half are let go at a time.
+/// The result must not depend on the memory, so neither do these.
+const MIN_LINKS: usize = 1 << 17;
+const LINKS_PER_RANK: usize = 64;
 /// The corrections of more ranks than this are summed up.
 const MOST_LISTED: usize = 32;
 
@@ -51,7 +54,7 @@ impl Clocks {
 
         let mut links = Links {
             hulls: HashMap::default(),
-            most: reader.resources.memory / BYTES_PER_LINK,
+            most: MIN_LINKS.max(LINKS_PER_RANK * numbers.len()),
             slack: f64::INFINITY,
         };
         let (mut backward, mut worst) = (0, 0.0f64);
@@ -137,7 +140,7 @@ impl Clocks {
 struct Links {
     hulls: HashMap<(u32, u32), Vec<Point>>,
     most: usize,
-    /// Once the pairs outgrow the memory, those whose messages all take longer than this are let go.
+    /// Once there are more than `most` pairs, those whose messages all take longer than this are let go.
     slack: f64,
 }
 

@@ -6,6 +6,9 @@
 
 /// About how many messages each iterative step may look at.
 const WORK: usize = 200_000_000;
+/// A small trace gets no more sweeps than this for each rank. A correction travels one link a sweep,
+/// so what has not settled by then has no solution.
+const SWEEPS_PER_RANK: usize = 10_000;
 /// No clock drifts by more than this share.
 const GREATEST_DRIFT: f64 = 0.01;
 
@@ -87,11 +90,12 @@ pub fn solve(ranks: usize, links: &[Link], duration: f64) -> Vec<Correction> {
     let mut drifting = along_tree(ranks, links, GREATEST_DRIFT * duration);
     let (mut best, mut sweeps) = (unchanged, 0);
     let points: usize = links.iter().map(|link| link.points.len()).sum();
-    while sweeps * points <= WORK {
+    let max_sweeps = (WORK / points.max(1)).min(SWEEPS_PER_RANK * ranks);
+    while sweeps <= max_sweeps {
         if let Some(done) = with_offsets(links, &centred(&drifting)) {
             return done;
         }
-        for _ in 0..sweeps.clamp(1, 1 + WORK / 4 / points.max(1)) {
+        for _ in 0..sweeps.clamp(1, 1 + max_sweeps / 4) {
             project(links, &mut drifting, GREATEST_DRIFT * duration);
             sweeps += 1;
         }

@@ -3,6 +3,11 @@
 //! A state's parent is its innermost full container, which is the container that started last. So
 //! a state that a later one crosses is hidden for the rest of its time and gets no more children:
 //! it can be closed at once, and the states still open on a row are exactly its call path.
+//!
+//! A state of no length is placed by its [`Sequence`]. Without one, it is in the innermost state with
+//! a length that starts at its instant, else in the innermost that reaches it, and holds no other.
+
+mod instants;
 
 use foldhash::HashMap;
 
@@ -10,6 +15,8 @@ use super::category::Topology;
 use super::drawable::Drawable;
 use super::int_map::IntMap;
 use super::metadata::Metadata;
+use super::sequence::Sequence;
+use instants::Holders;
 
 /// The number of a path in its [`CallPaths`]. A parent's is less than its children's.
 pub type PathId = u32;
@@ -132,7 +139,7 @@ pub trait Observer<T = ()> {
     #[inline]
     fn changed(&mut self, _row: u32, _time: f64, _stack: &[Visit<T>]) {}
 
-    /// A state has all its children. Each state is told once, after its children.
+    /// A state has its self time. Each state is told once, after its children that have a length.
     #[inline]
     fn closed(&mut self, _row: u32, _visit: &Visit<T>) {}
 }
@@ -141,6 +148,8 @@ pub trait Observer<T = ()> {
 struct Row<T> {
     stack: Vec<Visit<T>>,
     outermost: Cover,
+    /// Made for the first state that has a sequence.
+    holders: Option<Box<Holders>>,
 }
 
 impl<T> Row<T> {
@@ -166,7 +175,7 @@ pub struct Sweep<T = ()> {
 
 impl<T> Sweep<T> {
     pub fn new(rows: usize, metadata: &Metadata) -> Self {
-        let row = |_| Row { stack: Vec::new(), outermost: Cover::NONE };
+        let row = |_| Row { stack: Vec::new(), outermost: Cover::NONE, holders: None };
         Self {
             paths: CallPaths::default(),
             rows: (0..rows).map(row).collect(),
@@ -180,7 +189,62 @@ impl<T> Sweep<T> {
         primitive.topology() == Topology::State && self.counters.get(primitive.category()).is_none()
     }
 
-    /// Adds a state, and returns its path.
+    /// Adds a call, of which `interval` may be only a part, and returns its path.
+    #[inline]
+    pub fn call(
+        &mut self,
+        row: u32,
+        call: Drawable<'_>,
+        interval: [f64; 2],
+        tag: T,
+        observer: &mut impl Observer<T>,
+    ) -> PathId {
+        let sequence = call.sequence();
+        let path = match call.start() < call.end() {
+            true => self.state(row, call.category(), interval, tag, observer),
+            false => self.instant(row, call.category(), interval[0], sequence, tag, observer),
+        };
+        if let Some(sequence) = sequence {
+            let holders = self.rows[row as usize].holders.get_or_insert_default();
+            holders.add(path, [call.start(), call.end()], sequence);
+        }
+        path
+    }
+
+    /// Adds a state of no length. It stays on top until the next state, for [`Self::path_at`].
+    #[inline(never)]
+    fn instant(
+        &mut self,
+        row: u32,
+        category: i32,
+        time: f64,
+        sequence: Option<Sequence>,
+        tag: T,
+        observer: &mut impl Observer<T>,
+    ) -> PathId {
+        let own = &mut self.rows[row as usize];
+        own.close(row, |over| over < time, observer);
+        if let Some(before) = own.stack.pop_if(|top| top.start == top.end) {
+            observer.closed(row, &before);
+        }
+        let path_of = |stack: &[Visit<T>]| stack.last().map_or(ROOT, |top| top.path);
+        let parent = match sequence {
+            None => path_of(&own.stack),
+            Some(sequence) => {
+                let around = own.stack.partition_point(|open| open.start < time && time < open.end);
+                let holder = own.holders.get_or_insert_default().innermost(time, sequence);
+                let depth = |path: &PathId| self.paths.nodes[*path as usize].depth;
+                std::cmp::max_by_key(path_of(&own.stack[..around]), holder, depth)
+            }
+        };
+        let path = self.paths.child(parent, category);
+        own.stack.push(Visit { path, start: time, end: time, tag, children: Cover::NONE });
+        observer.changed(row, time, &own.stack);
+        path
+    }
+
+    /// Adds a state that has a length, of which the interval may be only a part, and returns its path.
+    /// Whoever needs only times can leave the states of no length out, and use this.
     #[inline]
     pub fn state(
         &mut self,
@@ -239,6 +303,9 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::trace::batch::{Batch, Order};
+    use crate::trace::drawable::{Builder, Vertex};
+    use crate::trace::sequence::Sequencer;
 
     #[derive(Default)]
     struct Log {
@@ -259,8 +326,11 @@ mod tests {
     /// Sweeps states that are in start order. Each one's category and tag is its position.
     fn sweep(states: &[(u8, u8)]) -> (Sweep<usize>, Log) {
         let (mut sweep, mut log) = (Sweep::new(1, &Metadata::default()), Log::default());
+        let mut builder = Builder::default();
         for (at, &(start, end)) in states.iter().enumerate() {
-            sweep.state(0, at as i32, [start.into(), end.into()], at, &mut log);
+            let call =
+                builder.state(at as i32, Vertex::new(start.into(), 0), end.into(), b"").unwrap();
+            sweep.call(0, call, [call.start(), call.end()], at, &mut log);
         }
         sweep.finish(&mut log);
         log.closed.sort_by_key(|closed| closed.0);
@@ -280,6 +350,39 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
+        /// A step enters a call, leaves one, or lets the clock tick. Some calls are then filtered out.
+        #[test]
+        fn calls_nest_as_they_were_entered_however_coarse_the_clock(
+            steps in prop::collection::vec(0u8..5, 0..60),
+            removed in prop::collection::btree_set(0i32..20, 0..4),
+        ) {
+            let (mut sequencer, mut builder) = (Sequencer::default(), Builder::default());
+            let (mut time, mut open, mut calls) = (0.0, Vec::new(), Batch::default());
+            let mut expected: Vec<Vec<i32>> = Vec::new();
+            for step in steps.into_iter().chain([2; 60]) {
+                if step < 2 {
+                    open.push((expected.len() as i32, time));
+                    expected.push(open.iter().map(|o| o.0).filter(|n| !removed.contains(n)).collect());
+                } else if step == 4 {
+                    time += 1.0;
+                } else if let Some((number, start)) = open.pop() {
+                    let info = sequencer.leave(|| 0, number as u64, start < time, b"");
+                    let builder = builder.opened(number as u64);
+                    calls.keep(builder.state(number, Vertex::new(start, 0), time, info).unwrap());
+                }
+            }
+            let mut calls: Vec<_> = calls.drawables().collect();
+            calls.retain(|call| !removed.contains(&call.category()));
+            calls.sort_by_key(|call| Order::Start.key(call.stamp));
+            let (mut sweep, mut log) = (Sweep::new(1, &Metadata::default()), Log::default());
+            for &call in &calls {
+                let path = sweep.call(0, call, [call.start(), call.end()], 0, &mut log);
+                prop_assert_eq!(&sweep.paths.categories(path), &expected[call.category() as usize]);
+            }
+            sweep.finish(&mut log);
+            prop_assert_eq!(log.closed.len(), calls.len());
+        }
+
         #[test]
         fn the_sweep_agrees_with_the_definitions(
             pairs in prop::collection::vec((0u8..24, 0u8..24), 0..16),
@@ -287,7 +390,8 @@ mod tests {
             let mut states: Vec<_> = pairs.iter().map(|&(a, b)| (a.min(b), a.max(b))).collect();
             states.sort_by_key(|&(start, end)| (start, !end));
             let (sweep, log) = sweep(&states);
-            let parent = |at: usize| (0..at).rev().find(|&other| states[other].1 >= states[at].1);
+            let is_around = |(start, end): (u8, u8), at: usize| start < end && end >= states[at].1;
+            let parent = |at: usize| (0..at).rev().find(|&other| is_around(states[other], at));
             let holds = |at: usize, tick: u8| (states[at].0..states[at].1).contains(&tick);
             prop_assert_eq!(log.closed.len(), states.len());
             for &(at, path, own) in &log.closed {
