@@ -162,6 +162,7 @@ pub fn draw(
     }
     let mut figure = Figure::new(&mut projection, look)?;
     outline::add(&mut figure, &problems, &projection)?;
+    projection.index.report_repair(&mut projection.report);
     Ok(Drawing { figure, format: look.format, report: report.and(projection.report) })
 }
 

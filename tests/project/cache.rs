@@ -51,12 +51,29 @@ fn a_small_or_piped_trace_leaves_no_file() {
 }
 
 #[test]
-fn damaged_records_are_an_error_that_says_what_to_do() {
+fn a_damaged_index_is_rebuilt_and_never_drawn() {
     let shell = Shell::new();
     big(&shell, 5);
-    csv(&shell, "big.slog2");
-    let mut bytes = fs::read(shell.path("big.slog2.index")).unwrap();
-    bytes[100..50_000].fill(0xbb);
-    fs::write(shell.path("big.slog2.index"), bytes).unwrap();
-    shell.fails(1, "trace-project big.slog2 --format csv", "the index is damaged: delete it");
+    // This picture reads every record.
+    let draw = || shell.ok("trace-project big.slog2 --format csv --exact");
+    let (expected, index) = (draw().out, shell.path("big.slog2.index"));
+    let whole = fs::read(&index).unwrap();
+    let tail = [1, 9, 17, 25, 40, 400, 1000].map(|back| whole.len() - back);
+    for at in (100..whole.len() - 5000).step_by(whole.len() / 5).chain(tail) {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 1;
+        fs::write(&index, bytes).unwrap();
+        let ran = draw();
+        assert!(ran.out == expected && fs::read(&index).unwrap() == whole, "byte {at}");
+        assert!(ran.err.contains("index was damaged") || tail.contains(&at), "byte {at}");
+    }
+}
+
+#[test]
+fn a_path_that_is_not_utf8_gets_its_index() {
+    let shell = Shell::new();
+    big(&shell, 5);
+    shell.ok(
+        r"mv big.slog2 $'caf\xe9'; trace-project $'caf\xe9' -o x.png; test -s $'caf\xe9.index'",
+    );
 }

@@ -61,6 +61,7 @@ pub fn write(mut projection: Projection<'_>, mut writer: Writer) -> Result<Repor
     let left_out = arrows_and_events(&projection)?;
     let metadata = marked(&projection, &shown, left_out);
     let mut report = projection.report;
+    projection.index.report_repair(&mut report);
     report.tally("arrows-left-out", left_out[0], "arrow", "left out of the sample");
     report.tally("events-left-out", left_out[1], "event", "left out of the sample");
     Ok(report.and(out.writer.finish(metadata)?))

@@ -12,6 +12,7 @@ use futures_util::stream::{self, Stream, StreamExt};
 use serde::Serialize;
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use crate::trace::cancel::Cancellation;
 use crate::trace::error::{Error, Result};
 
 /// The start of a gzip stream with no name and no time (RFC 1952).
@@ -92,15 +93,36 @@ pub(super) fn streamed(
     gzipped(BINARY, Body::from_stream(stream::iter([Ok(GZIP_HEAD.to_vec())]).chain(rest)))
 }
 
-async fn finished<T>(job: JoinHandle<Result<T>>) -> Result<T, Refusal> {
-    Ok(job.await.map_err(|cause| Error::Limit(format!("the server's work stopped: {cause}")))??)
+/// Work on the pool. Dropping it, as a closed connection does, stops the work.
+struct Job<T> {
+    handle: JoinHandle<Result<T>>,
+    cancellation: Cancellation,
+}
+
+impl<T: Send + 'static> Job<T> {
+    fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
+        let cancellation = Cancellation::default();
+        let own = cancellation.clone();
+        Self { handle: spawn_blocking(move || own.run(work)), cancellation }
+    }
+
+    async fn finish(mut self) -> Result<T, Refusal> {
+        let stopped = |cause| Error::Limit(format!("the server's work stopped: {cause}"));
+        Ok((&mut self.handle).await.map_err(stopped)??)
+    }
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        self.cancellation.cancel();
+    }
 }
 
 /// Runs a job on the pool.
 pub async fn blocking<T: Send + 'static>(
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T, Refusal> {
-    finished(spawn_blocking(job)).await
+    Job::start(job).finish().await
 }
 
 /// The results of jobs, in order. Only `ahead` of them are started before their results are wanted.
@@ -109,8 +131,8 @@ pub(super) fn in_order<T: Send + 'static>(
     ahead: usize,
 ) -> impl Stream<Item = Result<T, Refusal>> + Send {
     stream::unfold((jobs, VecDeque::new()), move |(mut jobs, mut started)| async move {
-        started.extend(jobs.by_ref().take(ahead - started.len()).map(spawn_blocking));
-        Some((finished(started.pop_front()?).await, (jobs, started)))
+        started.extend(jobs.by_ref().take(ahead - started.len()).map(Job::start));
+        Some((started.pop_front()?.finish().await, (jobs, started)))
     })
 }
 

@@ -133,7 +133,6 @@ impl Traces {
         Some((reader.clone(), slots.get(map)?.clone()))
     }
 
-    /// An index that is being built is finished and kept, even if the request is cancelled.
     async fn mapped(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
         let unknown = || Error::Usage(format!("there is no trace {trace} with a line map {map}"));
         let (reader, slot) = self.find(trace, map).ok_or_else(unknown)?;

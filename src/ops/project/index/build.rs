@@ -83,7 +83,7 @@ struct Call<const N: usize> {
 }
 
 /// Feeds the sweep with the states of a few lanes at a time. In start order, each state of a wide
-/// trace is on another lane, whose stack and chunk have left the processor's caches.
+/// trace is on another lane, whose stack and block have left the processor's caches.
 struct Queues<const N: usize> {
     sweep: Sweep<[f64; N]>,
     queues: Vec<Vec<Call<N>>>,
@@ -157,6 +157,8 @@ pub struct Build<'a> {
     pub recipe: &'a Recipe,
     pub lanes: &'a [Lane],
     pub share: Share,
+    /// The index that this one replaces while that is in use. The paths keep their numbers.
+    pub damaged: Option<&'a IndexFile>,
 }
 
 impl Build<'_> {
@@ -196,7 +198,10 @@ impl Build<'_> {
         let lane_of = by_line(self.lanes.iter().map(|lane| &lane.lines));
         let is_own: Vec<bool> = self.lanes.iter().map(|lane| self.share.has(lane)).collect();
         let reading = Measure::new("value", &metadata.categories);
-        let sweep = Sweep::new(self.lanes.len(), metadata);
+        let mut sweep = Sweep::new(self.lanes.len(), metadata);
+        for &(parent, category) in self.damaged.iter().flat_map(|old| &old.contents.paths) {
+            sweep.paths.child(parent, category);
+        }
         let mut calls = Queues::new(sweep, self.lanes.len(), reader.resources.memory);
         let (mut contents, mut counters) = (Contents::default(), Counters::default());
         let take = |primitive: Drawable<'_>, within| {
@@ -212,6 +217,8 @@ impl Build<'_> {
                         lane_of.get(line).ok_or_else(|| unmapped_line(reader.name(), line))?;
                     match (is_own[lane as usize], calls.sweep.is_call(primitive)) {
                         (false, _) => {}
+                        // A state of no length covers no pixel.
+                        (true, true) if primitive.start() == primitive.end() => {}
                         (true, true) => {
                             let tag = measures.each_ref().map(|measure| measure.of(primitive));
                             let (category, times) =

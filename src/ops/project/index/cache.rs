@@ -26,11 +26,13 @@ pub fn outline(reader: &Reader) -> u64 {
     hasher.finish()
 }
 
-/// The file that a trace is read from in place. What was converted, unpacked or piped has none.
+/// The file that a trace is read from in place. What was converted, unpacked, piped or since
+/// replaced has none.
 pub fn own_file(reader: &Reader) -> Option<(PathBuf, Metadata)> {
-    let path = Path::new(reader.name()).canonicalize().ok()?;
+    let source = &reader.nodes.source;
+    let path = source.path()?.canonicalize().ok()?;
     let file = fs::metadata(&path).ok()?;
-    (file.is_file() && file.len() == reader.nodes.source.len()).then_some((path, file))
+    source.is_at_path().then_some((path, file))
 }
 
 /// The index for `build`, from the cache if it can be. `map` is the number of its line map.
@@ -43,14 +45,14 @@ pub fn find_or_build(build: &Build<'_>, map: usize) -> Result<IndexFile> {
         let (places, fingerprint) = (places(&path, build, map), fingerprint(build, &trace));
         let open = |place: &PathBuf| {
             let file = place.is_file().then(|| File::open(place))?.ok()?;
-            IndexFile::open(&file, &place.display().to_string(), fingerprint)
+            IndexFile::open(file, &place.display().to_string(), fingerprint)
         };
-        if let Some(found) = places.iter().find_map(open) {
+        if let Some(found) = places.iter().filter(|_| build.damaged.is_none()).find_map(open) {
             return Ok(found);
         }
         for place in places {
-            let Ok(file) = create(&place, trace.mode()) else { continue };
             let name = place.display().to_string();
+            let Ok(file) = create(&place, trace.mode()) else { continue };
             let built = build.run(file, &name, fingerprint);
             match built.inspect_err(|_| drop(fs::remove_file(&place))) {
                 Err(Error::Io { file, .. }) if file == name => {}

@@ -1,15 +1,18 @@
-//! The index file: a mark, the chunks of all tracks, their entries track by track, the contents as
+//! The index file: a mark, the blocks of all tracks, their entries track by track, the contents as
 //! JSON, and a trailer that is written last. Numbers are little-endian.
+//!
+//! The trailer has a checksum of the contents, those one of each track's entries, and an entry one
+//! of its block. So damage is noticed wherever it is, without reading more than a question needs.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::os::unix::fs::FileExt;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
-use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::track::{Cursor, Entry, Word};
+use super::track::{Cursor, Damaged, Entry, MAX_BLOCK, Word};
 use crate::trace::call_path::PathId;
 use crate::trace::error::{Error, InFile, Result};
 use crate::trace::resources::Resources;
@@ -18,13 +21,12 @@ use crate::trace::sorter::Sorter;
 /// How an index of any version starts.
 pub const MARK: &[u8] = b"slog2-tools timeline index\n";
 /// Part of the fingerprint, so that an index of another version is rebuilt.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
-/// The offsets of the entries and of the contents, and a checksum of the contents that is seeded
-/// with the trace's fingerprint.
-const TRAILER: usize = 24;
-const SMALLEST_CHUNK: usize = 192;
-const LARGEST_CHUNK: usize = 96 << 10;
+/// The offsets of the entries and of the contents, the size of the contents, and a checksum of those
+/// that is seeded with the trace's fingerprint and the offset of the entries.
+const TRAILER: usize = 32;
+const MIN_BLOCK: usize = 192;
 
 /// What an index holds besides records.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -38,17 +40,22 @@ pub struct Contents {
     /// How many there are in all lanes, whoever's share those are.
     pub arrows: u64,
     pub events: u64,
-    /// For each track, the number of entries up to its last.
-    pub track_ends: Vec<u64>,
+    /// For each track: the number of entries up to its last, and the checksum of its own.
+    pub tracks: Vec<(u64, u64)>,
 }
 
-/// Takes records in time order for each track, and holds one chunk of each.
+/// The checksum of a track's entries, with one more.
+fn chained(checksum: u64, entry: &[u8]) -> u64 {
+    xxh3_64_with_seed(entry, checksum)
+}
+
+/// Takes records in time order for each track, and holds one block of each.
 pub struct TrackWriter {
     out: BufWriter<File>,
     name: String,
     size: u64,
-    chunk_size: usize,
-    chunks: Vec<Vec<u8>>,
+    block_size: usize,
+    blocks: Vec<Vec<u8>>,
     entries: Sorter,
     failure: Option<Error>,
 }
@@ -68,20 +75,20 @@ impl TrackWriter {
             out,
             name: name.to_owned(),
             size: MARK.len() as u64,
-            chunk_size: (memory / busy.max(1)).clamp(SMALLEST_CHUNK, LARGEST_CHUNK),
-            chunks: vec![Vec::new(); tracks],
+            block_size: (memory / busy.max(1)).clamp(MIN_BLOCK, MAX_BLOCK),
+            blocks: vec![Vec::new(); tracks],
             entries: Sorter::new(resources, 8),
             failure: None,
         })
     }
 
     pub fn add_track(&mut self) -> u32 {
-        self.chunks.push(Vec::new());
-        self.chunks.len() as u32 - 1
+        self.blocks.push(Vec::new());
+        self.blocks.len() as u32 - 1
     }
 
     pub fn is_unused(&self, track: u32) -> bool {
-        self.chunks[track as usize].is_empty()
+        self.blocks[track as usize].is_empty()
     }
 
     /// From `time` on, `word` holds. A failure waits for [`Self::check`].
@@ -90,39 +97,38 @@ impl TrackWriter {
         let mut record = [0; 16];
         Le::write_f64(&mut record, time);
         Le::write_u64(&mut record[8..], word.bits());
-        let (chunk, record) = (&mut self.chunks[track as usize], &record[..W::RECORD]);
-        if let Some(last) = chunk.rchunks_exact_mut(W::RECORD).next() {
+        let (block, record) = (&mut self.blocks[track as usize], &record[..W::RECORD]);
+        if let Some(last) = block.rchunks_exact_mut(W::RECORD).next() {
             if Le::read_f64(last) == time {
                 return last.copy_from_slice(record);
             } else if last[8..] == record[8..] {
                 return;
             }
         }
-        if chunk.capacity() - chunk.len() < W::RECORD {
+        if block.capacity() - block.len() < W::RECORD {
             self.make_room(track);
         }
-        self.chunks[track as usize].extend_from_slice(record);
+        self.blocks[track as usize].extend_from_slice(record);
     }
 
     #[cold]
     fn make_room(&mut self, track: u32) {
-        let chunk = &mut self.chunks[track as usize];
-        match chunk.capacity() {
-            0 => chunk.reserve_exact(SMALLEST_CHUNK),
-            room if room < self.chunk_size => {
-                chunk.reserve_exact(self.chunk_size.max(room + 16) - chunk.len());
+        let block = &mut self.blocks[track as usize];
+        match block.capacity() {
+            0 => block.reserve_exact(MIN_BLOCK),
+            room if room < self.block_size => {
+                block.reserve_exact(self.block_size.max(room + 16) - block.len());
             }
             _ => self.failure = self.failure.take().or(self.flush(track).err()),
         }
     }
 
     fn flush(&mut self, track: u32) -> Result<()> {
-        let chunk = &mut self.chunks[track as usize];
-        let mut entry: Entry = [0; 24];
-        Le::write_u64_into(&[Le::read_u64(chunk), self.size, chunk.len() as u64], &mut entry);
-        let (key, written) = ([track.into(), self.size, 0], self.out.write_all(chunk));
-        self.size += chunk.len() as u64;
-        chunk.clear();
+        let block = &mut self.blocks[track as usize];
+        let entry = Entry::of(block, self.size).encode();
+        let (key, written) = ([track.into(), self.size, 0], self.out.write_all(block));
+        self.size += block.len() as u64;
+        block.clear();
         written.in_file(&self.name)?;
         self.entries.push(key, [&entry])
     }
@@ -134,71 +140,88 @@ impl TrackWriter {
 
     pub fn finish(mut self, mut contents: Contents, fingerprint: u64) -> Result<IndexFile> {
         self.check()?;
-        for track in 0..self.chunks.len() as u32 {
+        for track in 0..self.blocks.len() as u32 {
             if !self.is_unused(track) {
                 self.flush(track)?;
             }
         }
-        contents.track_ends = vec![0; std::mem::take(&mut self.chunks).len()];
+        contents.tracks = vec![(0, 0); std::mem::take(&mut self.blocks).len()];
         let Self { mut out, name, size, entries, .. } = self;
         entries.finish()?.for_each(|key, entry| {
-            contents.track_ends[key[0] as usize] += 1;
+            let (count, checksum) = &mut contents.tracks[key[0] as usize];
+            *count += 1;
+            *checksum = chained(*checksum, entry);
             out.write_all(entry).in_file(&name)
         })?;
         let mut count = 0;
-        for end in &mut contents.track_ends {
+        for (end, _) in &mut contents.tracks {
             count += *end;
             *end = count;
         }
         let json = serde_json::to_vec(&contents).expect("the contents are plain numbers");
-        let contents_at = size + count * size_of::<Entry>() as u64;
-        let trailer = [size, contents_at, xxh3_64_with_seed(&json, fingerprint)];
-        let tail = [&json, trailer.map(u64::to_le_bytes).as_flattened()].concat();
-        out.write_all(&tail).and_then(|()| out.flush()).in_file(&name)?;
-        let bytes = map(out.get_ref()).in_file(&name)?;
-        Ok(IndexFile { name, bytes, entries_at: size as usize, contents })
+        let contents_at = size + count * Entry::SIZE as u64;
+        let checksum = xxh3_64_with_seed(&json, fingerprint ^ size);
+        let trailer = [size, contents_at, json.len() as u64, checksum].map(u64::to_le_bytes);
+        out.write_all(&json).and_then(|()| out.write_all(trailer.as_flattened())).in_file(&name)?;
+        let file = out.into_inner().map_err(|failure| failure.into_error()).in_file(&name)?;
+        Ok(IndexFile { name, file, entries_at: size, contents })
     }
 }
 
-fn map(file: &File) -> std::io::Result<Mmap> {
-    // SAFETY: a finished index is never written again; a stale one is unlinked, not truncated.
-    unsafe { Mmap::map(file) }
-}
-
-/// A finished index, mapped into memory.
+/// A finished index. It is read and not mapped, since a mapped file that is cut kills its reader.
 pub struct IndexFile {
     pub name: String,
-    bytes: Mmap,
-    entries_at: usize,
+    file: File,
+    entries_at: u64,
     pub contents: Contents,
 }
 
 impl IndexFile {
-    /// `None` unless the file is a whole index of the trace that has this fingerprint.
-    pub fn open(file: &File, name: &str, fingerprint: u64) -> Option<Self> {
-        let bytes = map(file).ok()?;
-        let (body, trailer) = bytes.split_last_chunk::<TRAILER>()?;
-        let [entries_at, contents_at, sum] = [0, 8, 16].map(|at| Le::read_u64(&trailer[at..]));
-        let json = body.get(contents_at as usize..)?;
-        let entries = contents_at.checked_sub(entries_at)? / size_of::<Entry>() as u64;
-        if !body.starts_with(MARK) || sum != xxh3_64_with_seed(json, fingerprint) {
+    /// `None` unless the file is a finished index of the trace that has this fingerprint.
+    pub fn open(file: File, name: &str, fingerprint: u64) -> Option<Self> {
+        let trailer_at = file.metadata().ok()?.len().checked_sub(TRAILER as u64)?;
+        let (mut mark, mut trailer) = ([0; MARK.len()], [0; TRAILER]);
+        file.read_exact_at(&mut mark, 0).ok()?;
+        file.read_exact_at(&mut trailer, trailer_at).ok()?;
+        let [entries_at, contents_at, size, checksum] =
+            [0, 8, 16, 24].map(|at| Le::read_u64(&trailer[at..]));
+        if mark != MARK || contents_at.checked_add(size)? != trailer_at {
             return None;
         }
-        let contents: Contents = serde_json::from_slice(json).ok()?;
-        let ends = &contents.track_ends;
-        let is_sound = ends.is_sorted()
-            && ends.last().is_none_or(|&last| last == entries)
-            && (0..).zip(&contents.paths).all(|(before, path)| path.0 <= before);
-        let (name, entries_at) = (name.to_owned(), entries_at as usize);
-        is_sound.then_some(Self { name, bytes, entries_at, contents })
+        let mut json = vec![0; size as usize];
+        file.read_exact_at(&mut json, contents_at).ok()?;
+        if checksum != xxh3_64_with_seed(&json, fingerprint ^ entries_at) {
+            return None;
+        }
+        let contents = serde_json::from_slice(&json).ok()?;
+        Some(Self { name: name.to_owned(), file, entries_at, contents })
+    }
+
+    /// Has `read` go through a track, and returns its result if all that it met was sound.
+    pub fn read<W: Word, T>(
+        &self,
+        track: u32,
+        read: impl FnOnce(&mut Cursor<'_, W>) -> T,
+    ) -> Result<T, Damaged> {
+        let mut cursor = self.track(track)?;
+        let result = read(&mut cursor);
+        cursor.finish().map(|()| result)
     }
 
     /// The start of a track. One that the index lacks is empty.
-    pub fn track<W: Word>(&self, track: u32) -> Cursor<'_, W> {
-        let ends = &self.contents.track_ends;
-        let end = |track: u32| ends.get(track as usize).map_or(0, |&end| end as usize);
-        let (entries, _) = self.bytes[self.entries_at..].as_chunks();
-        let own = entries.get(track.checked_sub(1).map_or(0, end)..end(track));
-        Cursor::new(&self.bytes, own.unwrap_or_default())
+    fn track<W: Word>(&self, track: u32) -> Result<Cursor<'_, W>, Damaged> {
+        let tracks = &self.contents.tracks;
+        let Some(&(end, checksum)) = tracks.get(track as usize) else {
+            return Ok(Cursor::new(&self.file, Vec::new()));
+        };
+        let start = track.checked_sub(1).map_or(0, |before| tracks[before as usize].0);
+        let mut bytes = vec![0; (end - start) as usize * Entry::SIZE];
+        let offset = self.entries_at + start * Entry::SIZE as u64;
+        self.file.read_exact_at(&mut bytes, offset).map_err(|_| Damaged)?;
+        let (entries, _) = bytes.as_chunks::<{ Entry::SIZE }>();
+        if entries.iter().fold(0, |sum, entry| chained(sum, entry)) != checksum {
+            return Err(Damaged);
+        }
+        Ok(Cursor::new(&self.file, entries.iter().map(Entry::decode).collect()))
     }
 }

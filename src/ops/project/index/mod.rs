@@ -5,6 +5,7 @@ mod build;
 mod cache;
 mod file;
 mod peers;
+mod pixels;
 mod shard;
 mod track;
 
@@ -18,7 +19,9 @@ use super::grid::Grid;
 use super::rows::{Lane, Namer, Row, lanes};
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
+use crate::trace::cancel;
 use crate::trace::error::{Error, Result};
+use crate::trace::report::Report;
 use crate::trace::select::Selection;
 use crate::trace::timelines::{Timelines, choose_map};
 pub use build::info_key;
@@ -27,8 +30,9 @@ use file::Contents;
 pub use peers::Follower;
 pub use peers::Peers;
 use peers::{Request, answers, together};
+use pixels::from_words;
 pub use shard::namesakes;
-use shard::{Question, Shard, Share, from_words};
+use shard::{Question, Shard, Share};
 
 /// The track of a row that has nothing of the kind asked for.
 const NO_TRACK: u32 = u32::MAX / 2;
@@ -88,7 +92,7 @@ impl Indexer {
         let peers = self.peers.clone().filter(|_| path.is_some());
         let share = Share { rank: 0, of: peers.as_ref().map_or(1, |peers| peers.size()) };
         let request = || {
-            let (path, outline) = (path.unwrap_or_default(), cache::outline(reader));
+            let (path, outline) = (path.unwrap_or_default().into(), cache::outline(reader));
             Request::Open { id, path, outline, recipe: recipe.clone() }
         };
         let own = || Shard::open(reader, recipe, &lanes, share);
@@ -97,7 +101,8 @@ impl Indexer {
         let others = replies.iter().map(|reply| serde_json::from_slice(reply));
         let others: Vec<Contents> =
             others.collect::<Result<_, _>>().map_err(|error| Error::Limit(error.to_string()))?;
-        let all: Vec<&Contents> = [&shard.file.contents].into_iter().chain(&others).collect();
+        let file = shard.file();
+        let all: Vec<&Contents> = [&file.contents].into_iter().chain(&others).collect();
         let map = choose_map(reader.name(), &metadata.line_maps, map)?;
         let (rows, tracks) = rows(&Namer { metadata, timelines: &timelines, map }, &lanes, &all);
         let ((paths, renumbered), lanes) = (unite(&all), lanes.len() as u32);
@@ -178,14 +183,22 @@ impl Index {
 
     /// How many arrows and events went into it.
     pub(crate) fn arrows_and_events(&self) -> [u64; 2] {
-        [self.shard.file.contents.arrows, self.shard.file.contents.events]
+        let contents = &self.shard.file().contents;
+        [contents.arrows, contents.events]
+    }
+
+    /// Tells if this process has had to build its share again.
+    pub(crate) fn report_repair(&self, report: &mut Report) {
+        if self.shard.was_rebuilt() {
+            report.say("index-rebuilt", "its index was damaged, and has been built again");
+        }
     }
 
     /// For each row, a path for each pixel.
     pub fn sample(&self, rows: &[u32], grid: Grid, pick: Pick) -> Result<Vec<Vec<PathId>>> {
         let mut answers = self.ask(Question::Paths(grid, pick), rows)?;
         for (&row, paths) in rows.iter().zip(&mut answers) {
-            self.renumber(row, paths.iter_mut())?;
+            self.renumber(row, paths.iter_mut());
         }
         Ok(answers)
     }
@@ -215,12 +228,12 @@ impl Index {
     /// For each row: pixel, path and seconds, for every path in every pixel.
     pub(crate) fn seconds_by_pixel(&self, rows: &[u32], grid: Grid) -> Result<Vec<Vec<Part>>> {
         let parts = |(&row, mut words): (&u32, Vec<u32>)| {
-            self.renumber(row, words.iter_mut().skip(1).step_by(4))?;
+            self.renumber(row, words.iter_mut().skip(1).step_by(4));
             let part =
                 |&[pixel, path, low, high]: &[u32; 4]| (pixel, path, from_words([low, high]));
-            Ok(words.as_chunks().0.iter().map(part).collect())
+            words.as_chunks().0.iter().map(part).collect()
         };
-        rows.iter().zip(self.ask(Question::Seconds(grid), rows)?).map(parts).collect()
+        Ok(rows.iter().zip(self.ask(Question::Seconds(grid), rows)?).map(parts).collect())
     }
 
     fn numbers(&self, question: Question, rows: &[u32]) -> Result<Vec<Vec<f64>>> {
@@ -233,18 +246,16 @@ impl Index {
         self.rows[row as usize].timeline as usize % self.renumbered.len()
     }
 
-    fn renumber<'a>(&self, row: u32, paths: impl Iterator<Item = &'a mut PathId>) -> Result<()> {
+    fn renumber<'a>(&self, row: u32, paths: impl Iterator<Item = &'a mut PathId>) {
         let numbers = &self.renumbered[self.owner(row)];
-        for path in paths {
-            *path = *numbers.get(*path as usize).ok_or_else(|| self.shard.damaged())?;
-        }
-        Ok(())
+        paths.for_each(|path| *path = numbers[*path as usize]);
     }
 
     fn ask(&self, question: Question, rows: &[u32]) -> Result<Vec<Vec<u32>>> {
         if rows.is_empty() {
             return Ok(Vec::new());
         }
+        cancel::check()?;
         let mut tracks = vec![Vec::new(); self.renumbered.len()];
         for &row in rows {
             let unknown = || Error::Usage(format!("there is no row {row}"));
@@ -255,7 +266,7 @@ impl Index {
         let request = || Request::Ask { id: self.id, question, tracks: tracks.clone() };
         let own = || self.shard.answer(question, &tracks[0]);
         let (own, replies) = together(self.peers.as_deref(), request, own)?;
-        let all = [own].into_iter().chain(replies.into_iter().map(|reply| answers(&reply)));
+        let all = [own?].into_iter().chain(replies.into_iter().map(|reply| answers(&reply)));
         let mut by_rank: Vec<_> = all.map(Vec::into_iter).collect();
         Ok(rows.iter().filter_map(|&row| by_rank[self.owner(row)].next()).collect())
     }

@@ -1,7 +1,7 @@
 //! What the processes that share an index say to each other. `view::team` carries it.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::ffi::OsString;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub trait Peers: Send + Sync {
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// The reply is the index's contents, as JSON.
-    Open { id: u64, path: PathBuf, outline: u64, recipe: Recipe },
+    Open { id: u64, path: OsString, outline: u64, recipe: Recipe },
     /// With the tracks for each rank. The reply is each answer after its length.
     Ask { id: u64, question: Question, tracks: Vec<Vec<u32>> },
 }
@@ -98,13 +98,13 @@ impl Follower {
                 }
                 let lanes = lanes(&reader.timelines(recipe.map.as_deref())?);
                 let shard = Shard::open(&reader, &recipe, &lanes, self.share)?;
-                let reply = serde_json::to_vec(&shard.file.contents).map_err(|_| foreign());
+                let reply = serde_json::to_vec(&shard.file().contents).map_err(|_| foreign());
                 self.shards.insert(id, shard);
                 reply
             }
             Request::Ask { id, question, tracks } => {
                 let shard = self.shards.get(&id).ok_or_else(foreign)?;
-                let answers = shard.answer(question, &tracks[self.share.rank as usize]);
+                let answers = shard.answer(question, &tracks[self.share.rank as usize])?;
                 let framed =
                     answers.into_iter().flat_map(|a| [a.len() as u32].into_iter().chain(a));
                 Ok(framed.flat_map(u32::to_le_bytes).collect())

@@ -1,13 +1,58 @@
 //! A track: (time, word) records in time order, each of which holds until the next.
 //!
-//! It lies in the index file in chunks. A list of [`Entry`]s says where, and when each begins.
+//! It lies in the index file in blocks. A list of [`Entry`]s says where, and when each begins. Only
+//! the blocks that a question needs are read, and each is held against its checksum.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::trace::call_path::{PathId, ROOT};
 
-/// A chunk's first time, its offset and its size in bytes.
-pub type Entry = [u8; 24];
+/// The most bytes of a block: a whole number of records of either size. Reading one takes about
+/// as long as mapping a page would.
+pub const MAX_BLOCK: usize = 6 << 10;
+
+/// Where a block is.
+#[derive(Debug, Clone, Copy)]
+pub struct Entry {
+    /// The time of its first record.
+    pub begin: f64,
+    pub offset: u64,
+    pub size: u32,
+    pub checksum: u32,
+}
+
+impl Entry {
+    pub const SIZE: usize = 24;
+
+    pub fn of(block: &[u8], offset: u64) -> Self {
+        let size = block.len() as u32;
+        Self { begin: Le::read_f64(block), offset, size, checksum: xxh3_64(block) as u32 }
+    }
+
+    pub fn encode(self) -> [u8; Self::SIZE] {
+        let mut bytes = [0; Self::SIZE];
+        Le::write_u64_into(&[self.begin.to_bits(), self.offset], &mut bytes[..16]);
+        Le::write_u32_into(&[self.size, self.checksum], &mut bytes[16..]);
+        bytes
+    }
+
+    pub fn decode(bytes: &[u8; Self::SIZE]) -> Self {
+        Self {
+            begin: Le::read_f64(bytes),
+            offset: Le::read_u64(&bytes[8..]),
+            size: Le::read_u32(&bytes[16..]),
+            checksum: Le::read_u32(&bytes[20..]),
+        }
+    }
+}
+
+/// The index file no longer has the bytes that were written to it.
+#[derive(Debug, Clone, Copy)]
+pub struct Damaged;
 
 /// A search narrows the records down to this many, and then counts.
 const NEAR: usize = 16;
@@ -52,37 +97,52 @@ impl Word for f64 {
     }
 }
 
-/// A place in a track that only moves forward.
+/// A place in a track that only moves forward. Its words count only if [`Cursor::finish`] succeeds.
 pub struct Cursor<'a, W> {
-    file: &'a [u8],
-    /// The chunks after this one, and when the first of them begins.
-    later: &'a [Entry],
+    file: &'a File,
+    /// The blocks after this one, and when the first of them begins.
+    later: std::vec::IntoIter<Entry>,
     later_begin: f64,
-    /// The records of this chunk that are still ahead.
-    ahead: &'a [u8],
+    block: Vec<u8>,
+    /// Where the records that are still ahead begin in it.
+    ahead: usize,
     word: W,
+    is_damaged: bool,
 }
 
 impl<'a, W: Word> Cursor<'a, W> {
-    pub fn new(file: &'a [u8], chunks: &'a [Entry]) -> Self {
-        Self { file, later: chunks, later_begin: begin(chunks), ahead: &[], word: W::NONE }
+    pub fn new(file: &'a File, entries: Vec<Entry>) -> Self {
+        Self {
+            file,
+            later_begin: begin(&entries),
+            later: entries.into_iter(),
+            block: Vec::new(),
+            ahead: 0,
+            word: W::NONE,
+            is_damaged: false,
+        }
     }
 
     /// The word that holds at `time`.
     #[inline]
     pub fn at(&mut self, time: f64) -> W {
         if time >= self.later_begin {
-            self.enter_chunk(time);
+            self.enter_block(time);
         }
         if self.next_change() > time {
             return self.word;
         }
-        let passed = count_until::<W>(self.ahead, time);
+        let passed = count_until::<W>(&self.block[self.ahead..], time);
         if passed > 0 {
-            let (behind, ahead) = self.ahead.split_at(passed * W::RECORD);
-            (self.word, self.ahead) = (W::read(&behind[behind.len() - W::RECORD + 8..]), ahead);
+            self.pass(passed);
         }
         self.word
+    }
+
+    #[inline]
+    fn pass(&mut self, records: usize) {
+        self.ahead += records * W::RECORD;
+        self.word = W::read(&self.block[self.ahead - W::RECORD + 8..]);
     }
 
     /// Tells the start, the length and the word of each stretch from `from` to `to`.
@@ -91,38 +151,46 @@ impl<'a, W: Word> Cursor<'a, W> {
         self.at(from);
         loop {
             let until = self.next_change();
-            // Only in a damaged file does time fail to advance.
             if !(until < to && until > from) {
                 return take(from, to - from, self.word);
             }
             take(from, until - from, self.word);
             from = until;
-            match self.ahead.split_off(..W::RECORD) {
-                Some(record) => self.word = W::read(&record[8..]),
-                None => drop(self.at(from)),
+            if self.ahead < self.block.len() {
+                self.pass(1);
+            } else {
+                self.at(from);
             }
         }
     }
 
     #[inline]
     fn next_change(&self) -> f64 {
-        self.ahead.get(..W::RECORD).map_or(self.later_begin, Le::read_f64)
+        self.block.get(self.ahead..self.ahead + W::RECORD).map_or(self.later_begin, Le::read_f64)
     }
 
-    #[cold]
-    fn enter_chunk(&mut self, time: f64) {
-        let begun = self.later.partition_point(|entry| Le::read_f64(entry) <= time);
-        let (passed, later) = self.later.split_at(begun);
-        if let Some(entry) = passed.last() {
-            let [at, size] = [8, 16].map(|field| Le::read_u64(&entry[field..]) as usize);
-            self.ahead = self.file.get(at..at.saturating_add(size)).unwrap_or_default();
+    #[inline(never)]
+    fn enter_block(&mut self, time: f64) {
+        let begun = self.later.as_slice().partition_point(|entry| entry.begin <= time);
+        if let Some(entry) = begun.checked_sub(1).and_then(|last| self.later.nth(last)) {
+            self.ahead = 0;
+            self.block.resize(entry.size as usize, 0);
+            let read = self.file.read_exact_at(&mut self.block, entry.offset);
+            if read.is_err() || xxh3_64(&self.block) as u32 != entry.checksum {
+                self.is_damaged = true;
+                self.block.clear();
+            }
         }
-        (self.later, self.later_begin) = (later, begin(later));
+        self.later_begin = begin(self.later.as_slice());
+    }
+
+    pub fn finish(self) -> Result<(), Damaged> {
+        if self.is_damaged { Err(Damaged) } else { Ok(()) }
     }
 }
 
-fn begin(chunks: &[Entry]) -> f64 {
-    chunks.first().map_or(f64::INFINITY, |entry| Le::read_f64(entry))
+fn begin(entries: &[Entry]) -> f64 {
+    entries.first().map_or(f64::INFINITY, |entry| entry.begin)
 }
 
 /// How many of `records` are not after `time`. It is quickest when they are few.
