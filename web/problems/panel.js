@@ -19,7 +19,7 @@ import { Labels } from "./labels.js";
  * @property {Span} [view]
  * @property {string} [failure] Why its trace cannot be shown.
  * @property {string} [price]
- * @property {string[]} [path]
+ * @property {string} [briefPath] The call path.
  * @property {string} [remedy]
  * @property {Example} [example]
  */
@@ -73,8 +73,8 @@ export function mount({ store, session, addTab, showTab }) {
 
   /** @param {Item} item */
   const entry = (item) => {
-    const { name, price = "", text, failure, path = [], remedy, example } = item;
-    const lines = [text, path.length && `Call path: ${path.join(" > ")}`, remedy && `Remedy: ${remedy}`, failure];
+    const { name, price = "", text, failure, briefPath, remedy, example } = item;
+    const lines = [text, briefPath && `Call path: ${briefPath}`, remedy && `Remedy: ${remedy}`, failure];
     const onclick = () => visit(store, item).catch((error) => fail(error.message));
     const summary = el("summary", { onclick }, name, " ", el("span", { className: "faint" }, price));
     const body = lines.flatMap((line) => (line ? el("p", {}, line) : []));

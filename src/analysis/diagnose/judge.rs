@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::features::{Common, Ending, Features, Subject, Unit};
 use super::roles::Name;
 use super::rules::{Rule, Rules, fill};
-use super::stats::Top;
+use super::stats::{Tied, Top};
 use super::survey::Survey;
-use super::{Example, Problem};
+use super::{Example, Problem, brief};
 use crate::trace::call_path::{PathId, ROOT};
 use crate::trace::expr::Datum;
 use crate::trace::timelines::{Ranges, Rank, Timelines};
@@ -87,6 +87,8 @@ struct Group<'a> {
 
 type Seen<'a> = (Option<usize>, Vec<Datum<'a>>);
 
+impl Tied for (f64, Seen<'_>) {}
+
 pub struct Judge<'a> {
     rules: &'a [Rule],
     survey: &'a Survey,
@@ -115,8 +117,8 @@ impl<'a> Judge<'a> {
         Self { rules: &rules.0, survey, timelines, labels, skew, values, open, settled, seen }
     }
 
-    /// Gives an example to the first rule that holds for it.
-    pub fn consider<F: Features<'a>>(&mut self, mut case: Case, features: &F) {
+    /// Gives an example to the first rule that holds for it, and tells whether there is one.
+    pub fn consider<F: Features<'a>>(&mut self, mut case: Case, features: &F) -> bool {
         let (rank, run) =
             (self.survey.timelines[case.timeline as usize].rank, self.survey.length());
         case.cost = case.cost.max(0.0);
@@ -148,6 +150,7 @@ impl<'a> Judge<'a> {
             self.take(at, case, &values);
         }
         self.values = values;
+        taken.is_some()
     }
 
     fn first_rule(&self, from: usize, subject: &Subject, values: &[Datum<'a>]) -> Option<usize> {
@@ -272,11 +275,13 @@ impl<'a> Judge<'a> {
         let value = |name: &str| match name {
             "ranks" => self.whom(&timelines, &ranks),
             "rank" => self.timelines.rank_name(survey.timelines[worst.timeline as usize].rank),
-            "path" if worst.path != ROOT => path.join(" > "),
+            "path" if worst.path != ROOT => brief::path(&path),
             "cost" => Unit::Time.show(Datum::Float(cost)),
             "share" => Unit::Share.show(Datum::Float(share)),
             _ => (rule.subject.features().zip(values).find(|(feature, _)| feature.name == name))
-                .map_or_else(String::new, |(feature, &value)| feature.unit.show(value)),
+                .map_or_else(String::new, |(feature, &value)| {
+                    brief::name(&feature.unit.show(value)).into_owned()
+                }),
         };
         let [name, mut text, remedy] = rule.words.each_ref().map(|template| fill(template, value));
         let count = times(cases, rule.subject);
@@ -328,16 +333,9 @@ impl<'a> Judge<'a> {
     /// `rank 6`, `ranks 1,3`, or `rank 0 (timeline 2)` where only some of its threads are meant.
     fn whom(&self, timelines: &BTreeSet<u32>, ranks: &BTreeSet<Rank>) -> String {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
-        let sources: BTreeSet<i32> = ranks.iter().map(|rank| rank.source).collect();
-        let of_source = |source: i32| {
-            let numbers =
-                Ranges(ranks.iter().filter(move |r| r.source == source).map(|r| r.number));
-            self.labels
-                .get(&source)
-                .map_or(numbers.to_string(), |label| format!("{label}:{numbers}"))
-        };
-        let list: Vec<_> = sources.into_iter().map(of_source).collect();
-        let text = format!("rank{} {}", plural(ranks.len()), list.join(","));
+        let label = |rank: &Rank| self.labels.get(&rank.source).map(String::as_str);
+        let list: Vec<_> = ranks.iter().map(|rank| (label(rank), rank.number)).collect();
+        let text = format!("rank{} {}", plural(ranks.len()), brief::ranks(&list));
         let all =
             self.survey.timelines.iter().filter(|t| t.calls > 0 && ranks.contains(&t.rank)).count();
         match all > timelines.len() && timelines.len() <= 4 {

@@ -4,6 +4,7 @@
 //! [judge](judge) gives each to the first of the [rules] that holds for it.
 
 pub mod advise;
+mod brief;
 mod examine;
 mod features;
 mod judge;
@@ -112,9 +113,9 @@ pub fn diagnose(
     let mut selector = reader.selector(&part)?;
     let window = std::mem::replace(&mut selector.window, f64::NEG_INFINITY..=f64::INFINITY);
     let is_part = !Selection { time: None, ..part }.is_everything();
-    let mut survey = Survey::of(reader, &selector, is_part)?;
+    let (mut survey, cells) = Survey::of(reader, &selector, is_part)?;
     let (mut problems, mut examples) =
-        examine::examine(reader, &selector, &mut survey, rules, most_examples)?;
+        examine::examine(reader, &selector, &mut survey, &cells, rules, most_examples)?;
     let is_chosen = |name: &str| {
         let is_in =
             |list: &[&Category]| list.iter().any(|category| category.name.to_str().trim() == name);
@@ -130,8 +131,7 @@ pub fn diagnose(
     let hidden = found - problems.len();
     let has_activity = !survey.links.is_empty() || survey.timelines.iter().any(|own| own.calls > 0);
     let timelines = survey.timelines.iter().filter(|own| own.first.is_finite()).count();
-    let mut report = finder.report.and(selector.report);
-    report.tally("unseen", survey.unseen, "drawable", "not examined, since the trace has more call paths and pairs of ranks than fit: raise --memory, or choose --ranks");
+    let report = finder.report.and(selector.report);
     let mut diagnosis = Diagnosis {
         problems,
         hidden,

@@ -1,5 +1,7 @@
 //! Robust statistics in bounded memory.
 
+use std::cmp::Ordering;
+
 /// The value at `share` of the way through `values`, rounding down. NaN if there are none.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
@@ -110,35 +112,60 @@ impl Series {
 /// How many items of one kind are kept for the rules to see.
 pub const KEPT: usize = 16_384;
 
+/// What decides between items of one weight.
+pub trait Tied {
+    /// The lesser is kept. By default it is left to the order in which they come.
+    fn tie_break(&self) -> impl Ord {}
+}
+
 /// The items of the greatest weight: all of them up to twice [`KEPT`], and never fewer than that.
 #[derive(Debug)]
 pub struct Top<T> {
     items: Vec<(f64, T)>,
-    floor: f64,
+    /// The first that did not stay.
+    floor: Option<(f64, T)>,
 }
 
 impl<T> Default for Top<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), floor: f64::NEG_INFINITY }
+        Self { items: Vec::new(), floor: None }
     }
 }
 
-impl<T> Top<T> {
+fn heavier_first<T: Tied>(a: &(f64, T), b: &(f64, T)) -> Ordering {
+    b.0.total_cmp(&a.0).then_with(|| a.1.tie_break().cmp(&b.1.tie_break()))
+}
+
+impl<T: Tied + Clone> Top<T> {
     /// Whatever is not kept goes to `drop`, now or later.
     #[inline]
     pub fn offer(&mut self, weight: f64, item: T, mut drop: impl FnMut(T)) {
-        if weight <= self.floor {
-            return drop(item);
+        let offered = (weight, item);
+        if self.floor.as_ref().is_some_and(|floor| heavier_first(&offered, floor).is_ge()) {
+            return drop(offered.1);
         }
-        self.items.push((weight, item));
+        self.items.push(offered);
         if self.items.len() == 2 * KEPT {
-            self.floor = self.items.select_nth_unstable_by(KEPT, |a, b| b.0.total_cmp(&a.0)).1.0;
-            self.items.drain(KEPT..).for_each(|(_, item)| drop(item));
+            self.halve(drop);
         }
+    }
+
+    fn halve(&mut self, mut drop: impl FnMut(T)) {
+        self.floor = Some(self.items.select_nth_unstable_by(KEPT, heavier_first).1.clone());
+        self.items.drain(KEPT..).for_each(|(_, item)| drop(item));
     }
 
     pub fn take(&mut self) -> Vec<T> {
         std::mem::take(&mut self.items).into_iter().map(|(_, item)| item).collect()
+    }
+
+    /// For items whose ties are broken: the same ones in the same order, however they were offered.
+    pub fn take_sorted(&mut self) -> Vec<T> {
+        if self.floor.is_some() && self.items.len() > KEPT {
+            self.halve(drop);
+        }
+        self.items.sort_by(|a, b| a.1.tie_break().cmp(&b.1.tie_break()));
+        self.take()
     }
 }
 
@@ -165,6 +192,25 @@ mod tests {
         assert!(
             (0..4).all(|phase| period.values().filter(|&v| v == f64::from(phase)).count() > 200)
         );
+    }
+
+    impl Tied for usize {
+        fn tie_break(&self) -> impl Ord {
+            *self
+        }
+    }
+
+    #[test]
+    fn the_order_of_offering_changes_nothing() {
+        let kept = |step: usize| {
+            let mut top = Top::default();
+            (0..100_000)
+                .map(|n| n * step % 100_000)
+                .for_each(|n| top.offer((n % 2) as f64, n, drop));
+            top.take_sorted()
+        };
+        let least_odd: Vec<usize> = (0..KEPT).map(|n| 2 * n + 1).collect();
+        assert!([1, 7919, 99_999].into_iter().all(|step| kept(step) == least_odd));
     }
 
     #[test]

@@ -46,13 +46,13 @@ impl Examiner<'_> {
                 kind.chunk_by(|a, b| a.timeline == b.timeline).map(|own| own[0].count).collect();
             greatest.sort_by_key(|&count| Reverse(count));
             for (tag, run) in kind.iter().enumerate() {
-                let cell = run.path.and_then(|path| survey.cells.get(&(run.timeline, path)));
+                let cell = run.path.and_then(|path| self.outline.kept.get(&(run.timeline, path)));
+                let waits = run.path.is_some_and(|path| survey.role_of(path).waits);
                 let (count, duration) = (run.count as f64, run.end - run.start);
-                let all = cell.map_or(sent[run.timeline as usize], |cell| cell.own.count) as f64;
+                let all = cell.map_or(sent[run.timeline as usize], |cell| cell.calls) as f64;
                 let is_part = |other: &Run| {
                     let slack = (other.end - other.start).max(duration);
-                    let receives = cell.is_some_and(|cell| cell.role.waits)
-                        && other.receivers >> (run.timeline % 64) & 1 == 1;
+                    let receives = waits && other.receivers >> (run.timeline % 64) & 1 == 1;
                     // Buffered messages may be received long after they are sent.
                     receives && run.end >= other.start && run.count <= 2 * other.count
                         || other.timeline == run.timeline
@@ -72,7 +72,7 @@ impl Examiner<'_> {
                         (greatest.partition_point(|&other| 2 * other >= run.count) - 1) as f64,
                         others as f64,
                     ),
-                    waits: cell.is_some_and(|cell| cell.role.waits),
+                    waits,
                     explained: reported.iter().any(is_part),
                 };
                 let Run { timeline, name, start, end, .. } = *run;
@@ -109,11 +109,6 @@ impl Examiner<'_> {
 
     pub(super) fn traffic(&mut self, in_bursts: &[[u64; 2]]) {
         let survey = self.survey;
-        let mut busiest = vec![None; survey.timelines.len()];
-        for (&(timeline, path), cell) in survey.cells.iter().filter(|(_, cell)| cell.role.sends) {
-            let own = &mut busiest[timeline as usize];
-            *own = Some((cell.own.count, path)).max(*own);
-        }
         let mut links: Vec<_> = survey.links.iter().collect();
         links.sort_by_key(|link| link.sender);
         for own in links.chunk_by(|a, b| a.sender == b.sender) {
@@ -122,9 +117,9 @@ impl Examiner<'_> {
             let messages =
                 own.iter().map(|link| link.count).sum::<u64>().saturating_sub(all) as f64;
             let short = own.iter().map(|link| link.short).sum::<u64>().saturating_sub(short) as f64;
-            let path = busiest[timeline as usize].map_or(ROOT, |(_, path)| path);
-            let overhead =
-                survey.cells.get(&(timeline, path)).map_or(f64::NAN, |cell| cell.own.norm().median);
+            let busiest = self.outline.work[timeline as usize].busiest_send;
+            let path = busiest.map_or(ROOT, |cell| cell.path);
+            let overhead = busiest.map_or(f64::NAN, |cell| cell.norm.median);
             let (start, end) =
                 (own[0].first, own.iter().map(|link| link.last).fold(own[0].first, f64::max));
             let cost = (2.0 * short * overhead).max(0.0).min(end - start);

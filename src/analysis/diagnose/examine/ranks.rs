@@ -6,7 +6,7 @@ use super::Examiner;
 use crate::analysis::diagnose::features::{Clock, Ending};
 use crate::analysis::diagnose::judge::Case;
 use crate::analysis::diagnose::stats::{median, upper_median};
-use crate::analysis::diagnose::survey::{Link, Survey};
+use crate::analysis::diagnose::survey::Link;
 use crate::trace::metadata::Metadata;
 use crate::trace::timelines::{Rank, Timelines};
 
@@ -16,26 +16,6 @@ struct Extent {
     calls: f64,
     finalized: bool,
     cut: bool,
-}
-
-/// By timeline, how often it ran each repeated call path, relative to the typical timeline that did.
-/// A path that is shared and not repeated gives NaN.
-fn progress(survey: &Survey) -> Vec<Vec<f64>> {
-    let source = |timeline: u32| survey.timelines[timeline as usize].rank.source;
-    let mut counts: Vec<_> = (survey.cells.iter())
-        .map(|(&(timeline, path), cell)| {
-            ((source(timeline), path), timeline, cell.own.count as f64)
-        })
-        .collect();
-    counts.sort_unstable_by_key(|&(path, ..)| path);
-    let mut shares = vec![Vec::new(); survey.timelines.len()];
-    for all in counts.chunk_by(|a, b| a.0 == b.0).filter(|all| all.len() > 1) {
-        let typical = upper_median(all.iter().map(|&(.., count)| count));
-        for &(_, timeline, count) in all {
-            shares[timeline as usize].push(if typical >= 4.0 { count / typical } else { f64::NAN });
-        }
-    }
-    shares
 }
 
 impl Examiner<'_> {
@@ -66,7 +46,7 @@ impl Examiner<'_> {
         }
         let ranks: Vec<_> = ranks.into_iter().collect();
         let mut typical_ends = vec![0.0; ranks.len()];
-        let (mut tag, progress) = (0, progress(survey));
+        let mut tag = 0;
         for source in ranks.chunk_by(|a, b| a.0.source == b.0.source) {
             let upper =
                 |of: fn(&Extent) -> f64| upper_median(source.iter().map(|(_, rank)| of(rank)));
@@ -81,9 +61,10 @@ impl Examiner<'_> {
                     end: survey.end,
                     ..Case::default()
                 };
-                let shared = rank.timelines.iter().flat_map(|&t| &progress[t as usize]);
+                let work = || rank.timelines.iter().map(|&t| &self.outline.work[t as usize]);
                 // A rank that shares no code with another has a job of its own, and may end when it likes.
-                let (has_peers, own) = (shared.clone().next().is_some(), median(shared.copied()));
+                let has_peers = work().any(|work| work.has_peers);
+                let own = median(work().flat_map(|work| &work.progress).copied());
                 let features = Ending {
                     missing: (end - rank.last).max(0.0),
                     calls: if own.is_nan() && has_peers { rank.calls / calls } else { own },

@@ -9,14 +9,14 @@ use std::hash::Hash;
 use foldhash::HashMap;
 
 use super::counters::Reading;
-use super::loads::{CONTAINER, Loads, work_share};
+use super::loads::Loads;
 use super::{Examiner, slice_of};
 use crate::analysis::diagnose::features;
 use crate::analysis::diagnose::judge::Case;
-
-use crate::analysis::diagnose::stats::{Norm, median, ratio};
+use crate::analysis::diagnose::stats::ratio;
 use crate::analysis::diagnose::survey::Execution;
 use crate::trace::call_path::PathId;
+use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
 
 /// How many executions on either side are searched for peers.
@@ -40,9 +40,6 @@ fn as_great(ranked: Option<&Vec<f64>>, excess: f64) -> usize {
 }
 
 pub struct Regions<'a> {
-    norms: HashMap<(u32, PathId), Norm>,
-    /// By path: how many timelines run it, and whether it is a container.
-    paths: HashMap<PathId, (usize, bool)>,
     loads: Loads,
     /// The executions that are notably long, with their excess, by path and then by start.
     long: Vec<(Execution, f64)>,
@@ -61,36 +58,12 @@ impl<'a> Regions<'a> {
         readings: &'a [Option<Reading>],
         stretch: Vec<f64>,
     ) -> Self {
-        let survey = examiner.survey;
-        let mut cells: Vec<_> = survey
-            .cells
-            .iter()
-            .map(|(&(timeline, path), cell)| (path, timeline, cell, cell.own.norm()))
-            .collect();
-        cells.sort_by_key(|&(path, timeline, ..)| (path, timeline));
-        let (mut norms, mut paths) = (HashMap::default(), HashMap::default());
-        let mut loads = Loads::new(stretch);
-        for all in cells.chunk_by(|a, b| a.0 == b.0) {
-            // A rank's own outliers must not widen its norm, so the spread is that of the typical rank.
-            let relative = median(all.iter().map(|(.., norm)| norm.spread / norm.median));
-            let self_share = median(all.iter().map(|&(_, timeline, cell, norm)| {
-                work_share(survey, timeline, norm.median * cell.own.count as f64 / cell.inclusive)
-            }));
-            let has_children =
-                all.iter().any(|(.., cell, _)| cell.own.total < 0.99 * cell.inclusive);
-            paths.insert(all[0].0, (all.len(), has_children && self_share < CONTAINER));
-            for &(path, timeline, cell, own) in all {
-                let spread = if relative.is_finite() { relative * own.median } else { own.spread };
-                norms.insert((timeline, path), Norm { spread, ..own });
-                loads.add(survey, (timeline, path), cell, Norm { spread, ..own });
-            }
-        }
-        loads.add_untraced(survey);
-        let excess = |e: &Execution| Some((*e, e.own - norms.get(&(e.timeline, e.path))?.median));
+        let kept = &examiner.outline.kept;
+        let excess = |e: &Execution| (*e, e.own - kept[&(e.timeline, e.path)].norm.median);
         let mut long: Vec<_> = examiner
             .executions
             .iter()
-            .filter_map(excess)
+            .map(excess)
             .filter(|(e, excess)| *excess > 0.1 * e.own)
             .collect();
         long.sort_by(|a, b| a.0.path.cmp(&b.0.path).then(a.0.start.total_cmp(&b.0.start)));
@@ -99,24 +72,26 @@ impl<'a> Regions<'a> {
         let mut history = metadata.annotations.history.iter();
         let sampled = history
             .any(|step| step.options.get("format").is_some_and(|format| format == "hpctoolkit"));
-        Self { norms, paths, loads, long, excesses, in_step, readings, sampled }
+        Self { loads: Loads::new(examiner, stretch), long, excesses, in_step, readings, sampled }
     }
 
     /// Examines the containers, or else the rest.
-    pub fn examine(&mut self, examiner: &mut Examiner<'a>, containers: bool) {
+    pub fn examine(&self, examiner: &mut Examiner<'a>, containers: bool) -> Result<()> {
         for (execution, reading) in examiner.executions.iter().zip(self.readings) {
-            if self.paths[&execution.path].1 == containers {
+            if examiner.outline.kept[&(execution.timeline, execution.path)].is_container
+                == containers
+            {
                 self.execution(examiner, execution, reading.as_ref());
             }
         }
         let cases = examiner.judge.settle();
         // Time in a call that waits is none of a rank's work, whatever a user's rule makes of it.
         let is_work = |case: &Case| {
-            let role = examiner.survey.cells[&(case.timeline, case.path)].role;
+            let role = examiner.survey.role_of(case.path);
             role.tracer || !role.waits
         };
         examiner.delays.add(&Vec::from_iter(cases.into_iter().filter(is_work)));
-        self.loads.examine(examiner, containers);
+        self.loads.examine(examiner, containers)
     }
 
     fn execution(
@@ -126,8 +101,8 @@ impl<'a> Regions<'a> {
         reading: Option<&'a Reading>,
     ) {
         let Execution { timeline, path, start, end, own, number } = *execution;
-        let (cell, norm) =
-            (&examiner.survey.cells[&(timeline, path)], self.norms[&(timeline, path)]);
+        let cell = examiner.outline.kept[&(timeline, path)];
+        let (norm, role) = (cell.norm, examiner.survey.role_of(path));
         let excess = own - norm.median;
         let greater = as_great(self.excesses.get(&(timeline, path)), excess);
         let explained = examiner.delays.within(timeline, start, end).min(excess).max(0.0);
@@ -140,13 +115,17 @@ impl<'a> Regions<'a> {
             ratio: ratio(own, norm.median),
             score: norm.score(own),
             tail: norm.tail(own),
-            calls: cell.own.count as f64,
+            calls: cell.calls as f64,
             number: number as f64,
             similar: greater.max(1) as f64,
-            peers: if excess > 0.2 * own { self.peers(execution, excess) } else { 0.0 },
+            peers: if excess > 0.2 * own {
+                self.peers(execution, excess, cell.timelines - 1)
+            } else {
+                0.0
+            },
             explained,
-            waits: cell.role.waits,
-            tracer: cell.role.tracer,
+            waits: role.waits,
+            tracer: role.tracer,
             sampled: self.sampled,
             counter: reading.map_or("", |reading| &reading.name),
             counter_value: counter(|reading| reading.value),
@@ -156,7 +135,7 @@ impl<'a> Regions<'a> {
         };
         let case = Case {
             timeline,
-            name: cell.role.name,
+            name: role.name,
             path,
             start,
             end,
@@ -166,7 +145,8 @@ impl<'a> Regions<'a> {
         examiner.judge.consider(case, &features);
     }
 
-    fn peers(&self, execution: &Execution, excess: f64) -> f64 {
+    /// The share of the `others` that run its path which are about as slow at that time.
+    fn peers(&self, execution: &Execution, excess: f64, others: usize) -> f64 {
         let all = slice_of(&self.long, execution.path, |(other, _)| other.path);
         let (before, after) =
             all.split_at(all.partition_point(|(other, _)| other.start < execution.start));
@@ -183,7 +163,6 @@ impl<'a> Regions<'a> {
             .filter(|(other, own)| other.timeline != execution.timeline && *own >= excess / 2.0)
             .count();
         let in_step = as_great(self.in_step.get(&(execution.path, execution.number)), excess);
-        let others = self.paths[&execution.path].0 - 1;
         let at_once = ratio(alike as f64, others.min(NEIGHBOURS) as f64);
         at_once.max(ratio(in_step.saturating_sub(1) as f64, others as f64)).min(1.0)
     }

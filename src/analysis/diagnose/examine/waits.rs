@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Examiner, slice_of};
+use crate::analysis::diagnose::brief;
 use crate::analysis::diagnose::features::{self, Arrivals, Collective};
 use crate::analysis::diagnose::judge::{Case, wall_time};
 use crate::analysis::diagnose::roles::UNTRACED;
@@ -50,11 +51,9 @@ impl<'a> Examiner<'a> {
         // Chance makes every rank late now and then. That is the norm for each of them.
         let mut norms = vec![f64::NAN; survey.timelines.len()];
         match collectives {
-            true => survey
-                .cells
-                .iter()
-                .filter(|(_, cell)| cell.role.collective)
-                .for_each(|(key, _)| norms[key.0 as usize] = 0.0),
+            true => (norms.iter_mut().zip(&self.outline.work))
+                .filter(|(_, work)| work.has_collectives)
+                .for_each(|(norm, _)| *norm = 0.0),
             false => survey.links.iter().for_each(|link| norms[link.sender as usize] = 0.0),
         }
         let mut arrivals: Vec<&Wait> = Vec::new();
@@ -274,7 +273,8 @@ pub fn evidence(survey: &Survey, waits: &[Wait], subject: &str, cases: &[Case]) 
     }
     let ((name, is_collective, waiter), seconds) =
         by_call.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let (call, rank) = (survey.roles.name(name), survey.timelines[waiter as usize].rank.number);
+    let (call, rank) =
+        (brief::name(survey.roles.name(name)), survey.timelines[waiter as usize].rank.number);
     (seconds >= 0.1 * cases[0].cost && seconds > 0.0).then(|| match is_collective {
         true => format!(" It arrives last at {call}, where the others wait."),
         false => {

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 
 use super::{Call, Survey, Wait};
 use crate::analysis::diagnose::roles::{Name, Role};
-use crate::analysis::diagnose::stats::Series;
+use crate::analysis::diagnose::stats::{Series, Tied};
 use crate::trace::call_path::{PathId, ROOT};
 
 /// A message of at most this many bytes is short.
@@ -63,6 +63,8 @@ pub struct Transfer {
     pub shared: bool,
 }
 
+impl Tied for Transfer {}
+
 impl Transfer {
     /// Sizes within a factor of two have one class.
     pub fn class(&self) -> u32 {
@@ -109,9 +111,7 @@ impl Survey {
         self.seen(receiver, received, received);
         let id = match self.link_ids.entry((sender, receiver)) {
             Entry::Occupied(id) => *id.get(),
-            Entry::Vacant(_) if self.places == 0 => return self.unseen += 1,
             Entry::Vacant(place) => {
-                self.places -= 1;
                 let (name, first, last) = (role.name, sent, self.start);
                 self.links.push(Link { sender, receiver, name, first, last, ..Link::default() });
                 *place.insert(self.links.len() as u32 - 1)
@@ -145,7 +145,7 @@ impl Survey {
             }
         }
         let run = &mut self.timelines[sender as usize].sending;
-        run.extend(sent, sent, role.close, &mut self.runs);
+        run.extend(sent, sent, role.close, &mut self.notable.runs);
         (run.name, run.receiver, run.bytes) = (role.name, receiver, run.bytes + bytes);
         run.receivers |= 1 << (receiver % 64);
 
@@ -278,7 +278,7 @@ impl Survey {
         let at = link.classes.iter().position(|(known, _)| *known == class).unwrap_or_else(|| {
             link.classes.reserve_exact(1);
             link.classes.push((class, Series::default()));
-            self.places = self.places.saturating_sub(usize::from(link.classes.len() > 1));
+            self.further_classes += usize::from(link.classes.len() > 1);
             link.classes.len() - 1
         });
         let series = &mut link.classes[at].1;

@@ -1,6 +1,7 @@
 //! The one pass over a trace. It keeps sums and samples of everything, and the single executions,
 //! messages and waits that stand out most.
 
+mod cells;
 mod collectives;
 mod executions;
 mod messages;
@@ -11,19 +12,22 @@ use std::hint::black_box;
 use foldhash::HashMap;
 
 use super::roles::{Name, Role, Roles};
-use super::stats::{Series, Top};
+use super::stats::{Tied, Top};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::{Batch, Order};
+use crate::trace::batch::{Batch, Order, time_key};
 use crate::trace::call_path::{CallPaths, PathId, Sweep};
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::PerCategory;
 use crate::trace::select::Selector;
 use crate::trace::timelines::Rank;
+use crate::trace::units::show_size;
+pub use cells::{Cell, Cells};
+use cells::{Notable, Tallies};
 use collectives::Gathering;
 use executions::{Closed, Inside};
 use messages::{InFlight, Message};
@@ -34,6 +38,12 @@ const SHORTEST_RUN: u64 = 32;
 /// The state of this many timelines fits the processor's own cache.
 const TIMELINES_IN_CACHE: usize = 512;
 const DRAWABLES_AT_A_TIME: usize = 64;
+/// What these take while they are examined. A pair's first class of size is in its own figure.
+const BYTES_PER_PAIR: usize = 400;
+const BYTES_PER_SMALL_WAIT: usize = 300;
+const BYTES_PER_PATH: usize = 100;
+/// They may always take this much, so that a small `--memory` only makes the rest spill.
+const MIN_MEMORY: usize = 32 << 20;
 
 /// Calls or messages that follow each other closely.
 #[derive(Debug, Clone, Copy, Default)]
@@ -70,15 +80,10 @@ impl Run {
     }
 }
 
-/// The executions of one call path on one timeline.
-#[derive(Debug, Clone)]
-pub struct Cell {
-    pub role: Role,
-    /// Self times.
-    pub own: Series,
-    pub inclusive: f64,
-    pub first: f64,
-    pub run: Run,
+impl Tied for Run {
+    fn tie_break(&self) -> impl Ord {
+        (self.timeline, self.path, time_key(self.start), self.count)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -90,6 +95,13 @@ pub struct Execution {
     pub own: f64,
     /// Which execution of its path on its timeline it is, from 1.
     pub number: u64,
+}
+
+impl Tied for Execution {
+    /// The early ones of all timelines come before the later ones of any.
+    fn tie_break(&self) -> impl Ord {
+        (self.number, self.path, self.timeline)
+    }
 }
 
 /// Time that `waiter` spent in a call before `culprit` sent, or came to a collective.
@@ -113,6 +125,8 @@ pub struct Wait {
     /// More than 1 where this is the sum of waits too small to keep.
     pub count: u64,
 }
+
+impl Tied for Wait {}
 
 impl Wait {
     /// When the culprit sent, or arrived.
@@ -186,33 +200,29 @@ pub struct Survey {
     pub end: f64,
     pub paths: CallPaths,
     pub timelines: Vec<Timeline>,
-    pub cells: HashMap<(u32, PathId), Cell>,
     pub links: Vec<Link>,
-    pub executions: Top<Execution>,
+    pub notable: Notable,
     pub transfers: Top<Transfer>,
     pub waits: Top<Wait>,
-    pub runs: Top<Run>,
     /// The sums of the waits that were not kept, by culprit, waiter and path.
     pub small_waits: HashMap<(u32, u32, PathId), Wait>,
-    /// Drawables of cells and links for which the memory had no room.
-    pub unseen: u64,
     link_ids: HashMap<(u32, u32), u32>,
     gatherings: HashMap<(Name, i32, i64), Gathering>,
     meetings: u64,
     /// The size of each sample.
     room: usize,
-    /// How many more cells and links fit.
-    places: usize,
+    /// How many classes of size the links have beyond their first.
+    further_classes: usize,
 }
 
 impl Survey {
-    pub fn of(reader: &Reader, selector: &Selector, selects: bool) -> Result<Self> {
+    pub fn of(reader: &Reader, selector: &Selector, selects: bool) -> Result<(Self, Cells)> {
         let metadata = reader.metadata();
         let mut survey = Self::new(reader, selector);
         let mut sweep = Sweep::new(survey.timelines.len(), metadata);
         let formats = PerCategory::new(&metadata.categories, |c| Some(c.format.clone()));
         let communicators = metadata.line_maps.iter().find(|map| map.column("commID").is_some());
-        let mut closed = Closed::new();
+        let mut closed = Closed::new(Tallies::new(survey.room, &reader.resources));
         let take = |survey: &mut Self,
                     sweep: &mut Sweep<Inside>,
                     closed: &mut Closed,
@@ -246,7 +256,7 @@ impl Survey {
             own.calls += 1;
             let inside = start < own.call.end && end <= own.call.end;
 
-            let path = sweep.state(timeline, primitive.category(), [start, end], inside, closed);
+            let path = sweep.call(timeline, primitive, [start, end], inside, closed);
             if path as usize == closed.by_path.len() {
                 closed.by_path.push(role);
             }
@@ -273,9 +283,9 @@ impl Survey {
             batch.drawables().try_for_each(|one| -> Result<()> {
                 take(&mut survey, &mut sweep, &mut closed, one)
             })?;
-            closed.add_to(&mut survey);
             batch.clear();
-            Ok(())
+            closed.flush(&mut survey)?;
+            survey.check_size(reader, closed.by_path.len())
         };
         let (all, mut batch) =
             (reader.window(Order::Start, selector.window.clone()), Batch::default());
@@ -291,9 +301,35 @@ impl Survey {
         )?;
         take_all(&mut batch)?;
         sweep.finish(&mut closed);
-        closed.add_to(&mut survey);
+        closed.flush(&mut survey)?;
         survey.finish(sweep);
-        Ok(survey)
+        let cells =
+            closed.tallies.finish(&closed.by_path, &mut survey.notable, &reader.resources)?;
+        Ok((survey, cells))
+    }
+
+    /// Refuses a trace of which the part that cannot spill is larger than the memory. Leaving some
+    /// of it out would give an answer that may be wrong.
+    #[inline]
+    fn check_size(&self, reader: &Reader, paths: usize) -> Result<()> {
+        let pairs = (self.links.len() + self.further_classes) * BYTES_PER_PAIR
+            + self.small_waits.len() * BYTES_PER_SMALL_WAIT;
+        let limit = reader.resources.memory.max(MIN_MEMORY);
+        if pairs + paths * BYTES_PER_PATH <= limit {
+            return Ok(());
+        }
+        let (count, what) = match pairs > paths * BYTES_PER_PATH {
+            true => {
+                (self.links.len().max(self.small_waits.len()), "pairs of ranks that communicate")
+            }
+            false => (paths, "call paths"),
+        };
+        let what = format!(
+            "it has over {count} {what}, which is all that a diagnosis can follow in {}: raise \
+             --memory, or choose fewer --ranks",
+            show_size(limit as u64)
+        );
+        Err(Error::input(reader.name(), what))
     }
 
     fn new(reader: &Reader, selector: &Selector) -> Self {
@@ -335,19 +371,16 @@ impl Survey {
             end: end.max(start),
             paths: CallPaths::default(),
             timelines: (0..count as u32).map(timeline).collect(),
-            cells: HashMap::default(),
             links: Vec::new(),
-            executions: Top::default(),
+            notable: Notable::default(),
             transfers: Top::default(),
             waits: Top::default(),
-            runs: Top::default(),
             small_waits: HashMap::default(),
-            unseen: 0,
             link_ids: HashMap::default(),
             gatherings: HashMap::default(),
             meetings: 0,
             room,
-            places: reader.resources.memory.max(16 << 20) / (600 + 4 * room),
+            further_classes: 0,
         }
     }
 
@@ -390,15 +423,12 @@ impl Survey {
             self.land(timeline, f64::INFINITY);
             let own = &mut self.timelines[timeline as usize];
             own.covered = sweep.covered(timeline);
-            own.sending.finish(&mut self.runs);
+            own.sending.finish(&mut self.notable.runs);
         }
         // In an order that does not depend on the hash.
         let mut open: Vec<_> = std::mem::take(&mut self.gatherings).into_values().collect();
         open.sort_by_key(|gathering| gathering.id);
         open.iter_mut().for_each(|gathering| self.disperse(gathering));
-        let mut runs: Vec<_> = self.cells.values().map(|cell| cell.run).collect();
-        runs.sort_by_key(|run| (run.timeline, run.path));
-        runs.iter().for_each(|run| run.finish(&mut self.runs));
         self.paths = sweep.paths;
     }
 
@@ -406,10 +436,13 @@ impl Survey {
         self.end - self.start
     }
 
-    /// The name of the innermost state of a path.
+    /// That of the innermost state of a path.
+    pub fn role_of(&self, path: PathId) -> Role {
+        self.roles.of.get(self.paths.nodes()[path as usize].category).unwrap_or_default()
+    }
+
     pub fn name_of(&self, path: PathId) -> Name {
-        let category = self.paths.nodes()[path as usize].category;
-        self.roles.of.get(category).map_or(super::roles::UNTRACED, |role| role.name)
+        self.role_of(path).name
     }
 }
 

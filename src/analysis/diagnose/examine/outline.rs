@@ -1,0 +1,117 @@
+//! What the examination needs to have at hand of the cells, which may be too many to hold.
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use super::loads::{CONTAINER, work_share};
+use crate::analysis::diagnose::roles::Name;
+use crate::analysis::diagnose::stats::{Norm, median, upper_median};
+use crate::analysis::diagnose::survey::{Cell, Cells, Survey};
+use crate::trace::call_path::PathId;
+use crate::trace::error::Result;
+
+/// With fewer calls on the typical timeline, their number says nothing of how far one has come.
+const MIN_REPEATS: f64 = 4.0;
+
+/// What one timeline runs.
+#[derive(Debug, Clone, Default)]
+pub struct Work {
+    pub has_mpi: bool,
+    pub has_collectives: bool,
+    /// The sending call that it makes most often.
+    pub busiest_send: Option<Cell>,
+    /// Whether another timeline of its source runs one of its paths.
+    pub has_peers: bool,
+    /// How often it ran each repeated path, relative to the typical timeline that did.
+    pub progress: Vec<f64>,
+    /// The place of its names in [`Outline::name_sets`].
+    pub names: usize,
+}
+
+/// A cell of which an execution or a run was kept.
+#[derive(Debug, Clone, Copy)]
+pub struct Kept {
+    pub calls: u64,
+    pub norm: Norm,
+    /// How many timelines run its path.
+    pub timelines: usize,
+    pub is_container: bool,
+}
+
+pub struct Outline {
+    /// By timeline.
+    pub work: Vec<Work>,
+    /// Each is sorted. Most timelines share one.
+    pub name_sets: IndexSet<Vec<Name>>,
+    pub kept: HashMap<(u32, PathId), Kept>,
+}
+
+/// Gives the norm of each cell of one path. A rank's own outliers must not widen its norm, so the
+/// spread is that of the typical rank.
+pub fn norms(cells: &[Cell]) -> impl Fn(&Cell) -> Norm + use<> {
+    let relative = median(cells.iter().map(|cell| cell.norm.spread / cell.norm.median));
+    move |&Cell { norm, .. }| match relative.is_finite() {
+        true => Norm { spread: relative * norm.median, ..norm },
+        false => norm,
+    }
+}
+
+fn is_container(survey: &Survey, cells: &[Cell]) -> bool {
+    let share = |cell: &Cell| {
+        work_share(survey, cell.timeline, cell.norm.median * cell.calls as f64 / cell.inclusive)
+    };
+    cells.iter().any(|cell| cell.own < 0.99 * cell.inclusive)
+        && median(cells.iter().map(share)) < CONTAINER
+}
+
+impl Outline {
+    /// `wanted` are the timelines and paths for [`Outline::kept`].
+    pub fn new(survey: &Survey, cells: &Cells, wanted: &HashSet<(u32, PathId)>) -> Result<Self> {
+        let mut work = vec![Work::default(); survey.timelines.len()];
+        let mut names = vec![Vec::new(); work.len()];
+        let mut kept = HashMap::default();
+        cells.for_each_path(|path, cells| {
+            let role = survey.role_of(path);
+            let mut of_path = None;
+            for cell in cells {
+                let own = &mut work[cell.timeline as usize];
+                own.has_mpi |= role.mpi;
+                own.has_collectives |= role.collective;
+                let is_less = |other: Cell| (other.calls, other.path) < (cell.calls, path);
+                if role.sends && own.busiest_send.is_none_or(is_less) {
+                    own.busiest_send = Some(*cell);
+                }
+                let names = &mut names[cell.timeline as usize];
+                names.extend((names.last() != Some(&role.name)).then_some(role.name));
+                if wanted.contains(&(cell.timeline, path)) {
+                    let (norm_of, is_container) =
+                        of_path.get_or_insert_with(|| (norms(cells), is_container(survey, cells)));
+                    let (norm, is_container) = (norm_of(cell), *is_container);
+                    let own =
+                        Kept { calls: cell.calls, norm, timelines: cells.len(), is_container };
+                    kept.insert((cell.timeline, path), own);
+                }
+            }
+            add_progress(survey, cells, &mut work);
+        })?;
+        let mut name_sets = IndexSet::new();
+        for (work, names) in work.iter_mut().zip(names) {
+            work.names = name_sets.insert_full(names).0;
+        }
+        Ok(Self { work, name_sets, kept })
+    }
+}
+
+fn add_progress(survey: &Survey, cells: &[Cell], work: &mut [Work]) {
+    let source = |cell: &&Cell| survey.timelines[cell.timeline as usize].rank.source;
+    let mut cells: Vec<&Cell> = cells.iter().collect();
+    cells.sort_by_key(source);
+    for peers in cells.chunk_by(|a, b| source(a) == source(b)).filter(|peers| peers.len() > 1) {
+        let typical = upper_median(peers.iter().map(|cell| cell.calls as f64));
+        for cell in peers {
+            let own = &mut work[cell.timeline as usize];
+            own.has_peers = true;
+            own.progress.extend((typical >= MIN_REPEATS).then(|| cell.calls as f64 / typical));
+        }
+    }
+}

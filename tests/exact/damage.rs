@@ -1,0 +1,79 @@
+//! A SLOG2 file that is damaged or overwritten is never read as another trace.
+
+use std::fs;
+use std::path::Path;
+
+use slog2_tools::{Order, Resources, Result};
+
+use crate::common::{Shell, clog2};
+
+/// What the tools take from a trace: its tables, and the times and lines of every drawable.
+fn contents(path: &Path, memory: usize) -> Result<String> {
+    let mut resources = Resources::default();
+    resources.memory = memory;
+    let reader = slog2_tools::open(path, &resources)?;
+    let mut all = format!("{:?}", reader.metadata());
+    reader.drawables(Order::Start).for_each(|one| {
+        all += &format!("{} {:?} {:?}", one.category(), one.first(), one.last());
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+#[test]
+fn a_zeroed_block_is_an_error_or_changes_nothing() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 4, 600);
+    shell.ok("clog2-to-slog2 log --leaf-size 2K -o whole");
+    let (whole, path) = (fs::read(shell.path("whole")).unwrap(), shell.path("damaged"));
+    let expected = contents(&shell.path("whole"), 1 << 20).unwrap();
+    let (mut tried, mut refused) = (0, 0);
+    for (size, step) in [(4096, 1024), (512, 128)] {
+        for at in (0..whole.len()).step_by(step) {
+            let mut bytes = whole.clone();
+            bytes[at..whole.len().min(at + size)].fill(0);
+            fs::write(&path, bytes).unwrap();
+            tried += 1;
+            match contents(&path, 1 << 20) {
+                Ok(read) => assert!(read == expected, "{size} zeros at byte {at}"),
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    // Only the previews may be damaged without harm.
+    assert!(tried > 200 && refused > tried * 3 / 4, "{refused} of {tried}");
+}
+
+#[test]
+fn a_node_whose_head_is_zeroed_is_missed_by_no_way_of_reading() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 4, 20_000);
+    // The first node follows the header's 108 bytes. With little memory it is read in parts.
+    shell.ok("clog2-to-slog2 log --leaf-size 300K -o t
+              dd if=/dev/zero of=t bs=1 seek=108 count=4096 conv=notrunc status=none");
+    for tool in
+        ["slog2-filter -o copy", "slog2-print --memory 1M", "slog2-print --check", "trace-profile"]
+    {
+        shell.fails(
+            1,
+            &format!("{tool} t"),
+            "node (0, 0) disagrees with its directory entry at byte 108",
+        );
+    }
+    let err = shell.ok("slog2-filter --salvage t -o rest").err;
+    assert!(err.contains("the first loss is at byte 108"), "{err}");
+}
+
+#[test]
+fn a_trace_that_is_overwritten_while_it_is_open_is_an_error() {
+    let shell = Shell::new();
+    shell.ok("slog2-filter ring.slog2 -o a; slog2-edit ring.slog2 --rename MPI_Recv=MPI_Take -o b
+              cp a c; touch -d yesterday a c");
+    let [a, c] =
+        ["a", "c"].map(|name| slog2_tools::open(shell.path(name), &Resources::default()).unwrap());
+    shell.ok("cp b a; mv b c");
+    let error = a.drawables(Order::Start).for_each(|_| Ok(())).unwrap_err().to_string();
+    assert!(error.contains("/a: the file was overwritten"), "{error}");
+    // A file that is only replaced stays whole for whoever has it open.
+    c.drawables(Order::Start).for_each(|_| Ok(())).unwrap();
+}
