@@ -36,14 +36,10 @@ test:
 bench:
 	$(CARGO) bench --locked --bench '*' -- $(BENCH)
 
-# Needs `cargo install cargo-fuzz`. Without a sanitizer it runs on stable Rust.
+# Needs `cargo install cargo-fuzz`. FUZZ="trace table" runs only those targets, each for FUZZ_SECONDS.
 FUZZ_SECONDS ?= 60
 fuzz:
-	for target in $$($(CARGO) fuzz list); do \
-	  mkdir -p fuzz/corpus/$$target; \
-	  $(CARGO) fuzz run --sanitizer none $$target fuzz/corpus/$$target $(FIXTURES) \
-	    -- -max_total_time=$(FUZZ_SECONDS) -max_len=70000 -timeout=20; \
-	done
+	CARGO="$(CARGO)" fuzz/run $(FUZZ_SECONDS) $(FUZZ)
 
 install: build
 	for tool in $(TOOLS); do \

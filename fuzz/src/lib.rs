@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use slog2_tools::unstable::{PrintFormat, PrintOptions, check, print};
-use slog2_tools::{Reader, Resources, TreeOptions, Writer, open};
+use slog2_tools::{Reader, Report, Resources, Result, TreeOptions, Writer, open};
 use tempfile::NamedTempFile;
 
 /// A small, sound trace for options to be tried on.
@@ -18,7 +18,8 @@ pub fn fixture(name: &str) -> PathBuf {
 
 pub fn resources() -> Resources {
     let mut resources = Resources::default();
-    (resources.threads, resources.memory) = (1, 1 << 20);
+    resources.threads = 1;
+    resources.memory = 1 << 20;
     resources
 }
 
@@ -28,13 +29,25 @@ pub fn file_of(bytes: &[u8]) -> NamedTempFile {
     file
 }
 
-/// A writer, and the file that it writes.
-pub fn writer() -> (Writer, NamedTempFile) {
+/// Has `work` write a trace. It may refuse, but what it does write must open and be sound.
+pub fn write(work: impl FnOnce(Writer) -> Result<Report>) -> Option<Reader> {
     let file = NamedTempFile::new().unwrap();
-    (
-        Writer::new(file.reopen().unwrap(), "out", &TreeOptions::default(), &resources()).unwrap(),
-        file,
-    )
+    let writer = Writer::new(file.reopen().unwrap(), "out", &TreeOptions::default(), &resources());
+    work(writer.unwrap()).ok()?;
+    let reader = open(file.path(), &resources()).unwrap();
+    assert_sound(&reader);
+    Some(reader)
+}
+
+/// An input's first line, which says what to do with the rest, and that rest.
+pub fn first_line(input: &[u8]) -> Option<(&str, &[u8])> {
+    let end = input.iter().position(|&byte| byte == b'\n')?;
+    Some((str::from_utf8(&input[..end]).ok()?, &input[end + 1..]))
+}
+
+/// What the library itself wrote must pass its check, whatever it was made from.
+pub fn assert_sound(reader: &Reader) {
+    assert_eq!(check(reader).unwrap().errors, [""; 0]);
 }
 
 /// Reads all of a trace, as far as it can be read.

@@ -1,41 +1,49 @@
-//! A trace that is a folder (OTF2, HPCToolkit), with one of its files changed.
+//! A trace that is a folder (OTF2, HPCToolkit), with one of its files replaced.
 //!
-//! `FUZZ_FOLDER` names the sound folder. An input is a file's number, then edits of three bytes:
-//! an offset and a new byte.
+//! An input is a line with the file's path among the fixtures, and then the file's new bytes.
 #![no_main]
 
+use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::{env, fs};
 
-use slog2_fuzz::{fixture, resources};
+use libfuzzer_sys::Corpus;
+use slog2_fuzz::{assert_sound, first_line, fixture, resources};
+use tempfile::TempDir;
 
-/// Each file's path within the folder, and its bytes.
-static FILES: LazyLock<Vec<(PathBuf, Vec<u8>)>> = LazyLock::new(|| {
-    let root = env::var_os("FUZZ_FOLDER").map_or(fixture("eztrace-ring"), PathBuf::from);
-    let (mut files, mut paths) = (Vec::new(), vec![root.clone()]);
-    while let Some(path) = paths.pop() {
-        match fs::read_dir(&path) {
-            Ok(entries) => paths.extend(entries.map(|entry| entry.unwrap().path())),
-            Err(_) => {
-                files.push((path.strip_prefix(&root).unwrap().into(), fs::read(path).unwrap()))
+static COPY: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
+
+/// The sound bytes of each file in the fixtures' folders, which are copied to `COPY`.
+static FILES: LazyLock<HashMap<PathBuf, Vec<u8>>> = LazyLock::new(|| {
+    let mut files = HashMap::new();
+    let mut folders = vec![PathBuf::new()];
+    while let Some(folder) = folders.pop() {
+        fs::create_dir_all(COPY.path().join(&folder)).unwrap();
+        for entry in fs::read_dir(fixture("").join(&folder)).unwrap().map(Result::unwrap) {
+            let path = folder.join(entry.file_name());
+            if entry.path().is_dir() {
+                folders.push(path);
+            } else if folder != Path::new("") {
+                let bytes = fs::read(entry.path()).unwrap();
+                fs::write(COPY.path().join(&path), &bytes).unwrap();
+                files.insert(path, bytes);
             }
         }
     }
-    files.sort();
     files
 });
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Some((&which, edits)) = bytes.split_first() else { return };
-    let folder = tempfile::tempdir().unwrap();
-    for (number, (path, sound)) in FILES.iter().enumerate() {
-        let mut content = sound.clone();
-        for edit in edits.chunks_exact(3).filter(|_| number == usize::from(which) % FILES.len()) {
-            content[usize::from(u16::from_le_bytes([edit[0], edit[1]])) % sound.len()] = edit[2];
-        }
-        fs::create_dir_all(folder.path().join(path.parent().unwrap_or(Path::new("")))).unwrap();
-        fs::write(folder.path().join(path), content).unwrap();
+libfuzzer_sys::fuzz_target!(|input: &[u8]| -> Corpus {
+    let Some((name, bytes)) = first_line(input) else { return Corpus::Reject };
+    let Some((path, sound)) = FILES.get_key_value(Path::new(name)) else { return Corpus::Reject };
+    let file = COPY.path().join(path);
+    let trace = COPY.path().join(path.iter().next().unwrap());
+    fs::write(&file, bytes).unwrap();
+    match slog2_tools::open(trace, &resources()) {
+        Ok(reader) => assert_sound(&reader),
+        Err(error) => assert!(bytes != sound, "a fixture is refused: {error}"),
     }
-    let _ = slog2_tools::open(folder.path(), &resources());
+    fs::write(&file, sound).unwrap();
+    Corpus::Keep
 });

@@ -1,7 +1,7 @@
 //! Any file that `open()` may be given.
 #![no_main]
 
-use slog2_fuzz::{exercise, file_of, resources, writer};
+use slog2_fuzz::{exercise, file_of, resources, write};
 use slog2_tools::ops::{LaneOptions, lanes};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -9,6 +9,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         exercise(&reader);
         let mut options = LaneOptions::default();
         options.states = true;
-        let _ = lanes(&reader, writer().0, &options);
+        write(|writer| lanes(&reader, writer, &options));
     }
 });
