@@ -130,10 +130,11 @@ fn a_collector_without_senders_fails_and_keeps_the_old_trace() {
 
 #[test]
 fn an_alarm_that_a_sender_cannot_measure_is_said_to_be_off() {
-    let shell = Shell::new();
-    let has_ipc = shell.ok("trace-meter -m ipc true || echo no").out.is_empty();
+    let shell = shell();
+    let has_ipc = shell.ok("./work has-counters").out == "yes\n";
     let ran = shell
         .run("trace-meter --collect --alarm 'ipc<0.5' --alarm 'rss > 0' -- trace-meter -- sleep 1");
     assert_eq!(ran.err.contains("the alarm `ipc<0.5` is off"), !has_ipc, "{}", ran.err);
     assert!(ran.err.contains("rss > 0; rss is"), "{}", ran.err);
+    assert_eq!(ran.status, Some(3), "{}", ran.err);
 }

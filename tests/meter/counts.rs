@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use crate::common::{Shell, has_program, skip};
+use crate::common::{Shell, has_program};
 use crate::{of, script, shell, total, value};
 
 /// Ways to start the meter: as it is, without perf events, and as root also without privilege.
 fn meters(shell: &Shell) -> Vec<&'static str> {
     let mut meters = vec!["trace-meter", "./work without-perf trace-meter"];
     if shell.ok("id -u").out == "0\n" && has_program("setpriv") {
-        shell.ok("cp \"$(command -v trace-meter)\" . && chmod 777 .");
+        shell.ok("cp \"$(command -v trace-meter)\" .; chmod 777 .");
         meters.push("setpriv --reuid=65534 --regid=65534 --clear-groups ./trace-meter");
     }
     meters
@@ -99,19 +99,26 @@ fn a_running_process_is_metered_from_then_on() {
     assert!(!fs::exists(shell.path("b.part")).unwrap());
 }
 
+/// The kernel says which it must be. Without perf events, no machine has counters.
 #[test]
 fn hardware_counters_count_or_say_why_not() {
     let shell = shell();
-    let list = shell.ok("trace-meter --list").out;
-    let (available, missing) = list.split_once("Not available: ").unwrap_or((&list, ""));
-    if missing.contains("\nipc ") {
-        shell.fails(1, "trace-meter -m cpu,ipc -o a -- touch ran", "ipc cannot be measured: ");
-        shell.ok("test ! -e ran -a ! -e a -a ! -e a.part");
-        return skip("hardware counters");
+    for start in ["", "./work without-perf"] {
+        let has_counters = shell.ok(&format!("{start} ./work has-counters")).out == "yes\n";
+        let list = shell.ok(&format!("{start} trace-meter --list")).out;
+        let (available, missing) = list.split_once("Not available: ").unwrap_or((&list, ""));
+        let is_listed = [available, missing].map(|part| part.contains("\nipc "));
+        assert_eq!(is_listed, [has_counters, !has_counters], "{list}");
+        if has_counters {
+            shell.ok(&format!("{start} trace-meter -m ipc,PAPI_TOT_INS -o a -- ./work spin=0.3"));
+            let rows = shell.rows("a");
+            let ipc = of(&rows, "ipc");
+            assert!(total(&rows, "instructions") > 1e6);
+            assert!(!ipc.is_empty() && ipc.iter().all(|row| (0.0..10.0).contains(&value(row))));
+        } else {
+            let meter = format!("{start} trace-meter -m cpu,ipc -o b -- touch ran");
+            shell.fails(1, &meter, "ipc cannot be measured: ");
+            shell.ok("test ! -e ran -a ! -e b -a ! -e b.part");
+        }
     }
-    assert!(available.contains("\nipc "));
-    shell.ok("trace-meter -m ipc,PAPI_TOT_INS -o a -- ./work spin=0.3");
-    let rows = shell.rows("a");
-    assert!(total(&rows, "instructions") > 1e6);
-    assert!(of(&rows, "ipc").iter().all(|row| (0.0..10.0).contains(&value(row))));
 }

@@ -5,6 +5,7 @@ mod common;
 
 mod annotated;
 mod cache;
+#[cfg(feature = "mpi")]
 mod mpi;
 mod pictures;
 mod pixels;

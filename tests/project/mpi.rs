@@ -2,18 +2,11 @@
 
 use crate::annotated::metered;
 use crate::cache::big;
-use crate::common::{Shell, has_program, skip};
-
-fn has_mpi() -> bool {
-    if !cfg!(feature = "mpi") {
-        skip("--features mpi");
-    }
-    cfg!(feature = "mpi") && has_program("mpiexec")
-}
+use crate::common::{Shell, has_program};
 
 #[test]
 fn three_ranks_give_the_same_bytes() {
-    if !has_mpi() {
+    if !has_program("mpiexec") {
         return;
     }
     let shell = Shell::new();
@@ -37,7 +30,7 @@ fn three_ranks_give_the_same_bytes() {
 
 #[test]
 fn an_error_ends_every_rank_and_is_told_once() {
-    if has_mpi() {
+    if has_program("mpiexec") {
         let script = "mpiexec -n 3 trace-project ring.slog2 --worst nothing -o x.png";
         assert_eq!(Shell::new().fails(1, script, "nothing").err.matches("--worst").count(), 1);
     }

@@ -1,7 +1,7 @@
 //! Starting and ending the server.
 
 use crate::client::Served;
-use crate::common::{Shell, has_program, skip};
+use crate::common::Shell;
 use crate::serve;
 
 #[test]
@@ -69,12 +69,10 @@ fn what_cannot_be_served_is_an_error_and_no_address() {
     assert_eq!(shell.fails(1, "head -c 3000 ring.slog2 | trace-serve", "cut short").out, "");
 }
 
+#[cfg(feature = "mpi")]
 #[test]
 fn three_ranks_send_the_same_bytes_as_one() {
-    if !cfg!(feature = "mpi") {
-        return skip("--features mpi");
-    }
-    if !has_program("mpiexec") {
+    if !crate::common::has_program("mpiexec") {
         return;
     }
     let files = "halo.clog2 pvfs2-server.slog2 comms.slog2";

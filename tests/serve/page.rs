@@ -22,14 +22,17 @@ fn the_page_works_in_chromium() {
     let mut node = Command::new("node");
     let output = node
         .args(["--test", "--test-reporter=spec"])
-        .args(tests)
+        .args(&tests)
         .env("TOOLS", tools)
+        .env_remove("FORCE_COLOR")
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{}{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{report}{}", String::from_utf8_lossy(&output.stderr));
+    // Node also succeeds when it has skipped tests, or found none.
+    let count = |what: &str| -> usize {
+        let line = report.lines().find_map(|line| line.strip_prefix(&format!("ℹ {what} ")));
+        line.unwrap_or_else(|| panic!("no count of {what} in {report}")).parse().unwrap()
+    };
+    assert!(count("tests") > tests.len() && count("pass") == count("tests"), "{report}");
 }

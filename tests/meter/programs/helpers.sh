@@ -24,6 +24,6 @@ open_terminal() {
   terminal new-session -d -x 100 -y 24 'bash --norc'
 }
 press() { terminal send-keys "$@"; }
-on_screen() { grep -q -- "$1" <<<"$(terminal capture-pane -p)"; }
-off_screen() { ! on_screen "$1"; }
+on_screen() { local screen && screen=$(terminal capture-pane -p) && grep -q -- "$1" <<<"$screen"; }
+off_screen() { local screen && screen=$(terminal capture-pane -p) && ! grep -q -- "$1" <<<"$screen"; }
 shows() { eventually on_screen "$1"; }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -62,6 +63,15 @@ static void forbid_perf(void) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) abort();
 }
 
+/* Whether the kernel lets this process count its cycles and instructions. */
+static int has_counters(void) {
+  struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE, .size = sizeof event, .exclude_kernel = 1, .exclude_hv = 1};
+  event.config = PERF_COUNT_HW_CPU_CYCLES;
+  if (syscall(SYS_perf_event_open, &event, 0, -1, -1, 0) < 0) return 0;
+  event.config = PERF_COUNT_HW_INSTRUCTIONS;
+  return syscall(SYS_perf_event_open, &event, 0, -1, -1, 0) >= 0;
+}
+
 int main(int count, char **words) {
   for (int at = 1; at < count; at++) {
     const char *step = words[at], *rest = strchr(step, '=');
@@ -99,6 +109,8 @@ int main(int count, char **words) {
       }
     } else if (IS("usage")) {
       print_usage();
+    } else if (IS("has-counters")) {
+      puts(has_counters() ? "yes" : "no");
     } else if (IS("without-perf")) {
       forbid_perf();
       execvp(words[at + 1], words + at + 1);
