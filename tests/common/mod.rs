@@ -2,6 +2,7 @@
 
 #![allow(dead_code)] // Each test program uses its own part of this.
 
+pub mod checker;
 pub mod clog2;
 pub mod traces;
 
@@ -15,20 +16,30 @@ use serde::Deserialize;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// `bash -e` passes over a command that fails inside `<(...)`, and mostly inside `$(...)`. This makes
+/// such a subshell add its status and command to a file. A writer whose reader has left (141) is no failure.
+const NOTE_FAILURES: &str = r#"set -E; trap '
+    for code in "${PIPESTATUS[@]}"; do
+        ((BASH_SUBSHELL == 0 || code == 0 || code == 141)) || echo "$code $BASH_COMMAND" >>"$FAILURES"
+    done' ERR; "#;
+
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(ROOT).join("tests/fixtures").join(name)
 }
 
-/// Says why a test does not run. It goes past the harness, which would hide it.
+/// Says why a test does not run. It goes past the harness, which would hide it. CI fails on such a line.
 pub fn skip(needs: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     std::io::stderr().write_all(format!("SKIPPED {test}: needs {needs}\n").as_bytes()).unwrap();
 }
 
+fn find_shared(path: &str) -> Option<PathBuf> {
+    Path::new(ROOT).join("../shared").join(path).canonicalize().ok()
+}
+
 /// A path in `../shared`, the samples and the checker that are not part of the project.
 pub fn shared(path: &str) -> Option<PathBuf> {
-    let found = Path::new(ROOT).join("../shared").join(path).canonicalize().ok();
-    found.or_else(|| (skip(&format!("../shared/{path}")), None).1)
+    find_shared(path).or_else(|| (skip(&format!("../shared/{path}")), None).1)
 }
 
 /// The command that runs one of MPE's jars.
@@ -92,8 +103,26 @@ impl Shell {
         self.0.path().join(name)
     }
 
-    /// Runs a bash script with `pipefail`.
+    /// Runs a bash script with `-e` and `pipefail`. A command that fails in a substitution fails it too.
+    ///
+    /// Bash also passes over `! a`, and over the `a` of `a && b`, unless they end the script: avoid both.
     pub fn run(&self, script: &str) -> Ran {
+        // With a trap, bash does not `exec` the last command, which the timeout then could not kill.
+        if !["$(", "<(", ">(", "`"].iter().any(|opening| script.contains(opening)) {
+            return self.bash(script);
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut ran =
+            self.bash(&format!("FAILURES='{}'; {NOTE_FAILURES}{script}", file.path().display()));
+        let failures = fs::read_to_string(file.path()).unwrap();
+        if let (Some(0), Some((status, _))) = (ran.status, failures.split_once(' ')) {
+            ran.status = status.parse().ok();
+            ran.err += &format!("failed in a substitution: {failures}");
+        }
+        ran
+    }
+
+    fn bash(&self, script: &str) -> Ran {
         let tools = Path::new(env!("CARGO_BIN_EXE_slog2-print")).parent().unwrap();
         let mut command = Command::new("bash");
         command
@@ -131,14 +160,24 @@ impl Shell {
         out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Checks a file with `slog2-print --check`, which must not even warn, and with the
-    /// independent checker.
+    /// Checks a file with `slog2-print --check`, which must not even warn, with the tests' own
+    /// checker, and with that of `../shared` if it is there.
     #[track_caller]
     pub fn check(&self, file: &str) {
         assert_eq!(self.ok(&format!("slog2-print --check {file}")).err, "");
-        if let Some(checker) = shared("tools/slog2_inspect.py") {
+        match checker::Trace::read(&fs::read(self.path(file)).unwrap()) {
+            Ok(trace) => assert!(trace.lapses.is_empty(), "{file}: {:?}", trace.lapses),
+            Err(breach) => panic!("{file}: {breach}"),
+        }
+        if let Some(checker) = find_shared("tools/slog2_inspect.py") {
             self.ok(&format!("python3 {} check {file}", checker.display()));
         }
+    }
+
+    /// Asserts that a fixture has the bytes of what a test made, so that the test is its recipe.
+    #[track_caller]
+    pub fn assert_is_fixture(&self, made: &str, name: &str) {
+        self.ok(&format!("diff -r {made} '{}'", fixture(name).display()));
     }
 
     /// Runs the examples that end a tool's `--help`.

@@ -14,9 +14,9 @@ fn help_examples_work() {
 fn each_command_shows_its_problem() {
     let shell = Shell::new();
     shell.ok("cp halo.clog2 \"it's here.clog2\"");
-    for problem in
-        found(&shell, "\"it's here.clog2\"").iter().filter(|problem| problem.category != "message")
-    {
+    let problems = found(&shell, "\"it's here.clog2\"");
+    assert_eq!(problems.len(), 4);
+    for problem in problems.iter().filter(|problem| problem.category != "message") {
         assert!(shell.ok(&problem.command).out.contains(&problem.category), "{}", problem.command);
     }
 }

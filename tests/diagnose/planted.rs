@@ -67,6 +67,7 @@ fn names_times_and_formats_do_not_matter() {
     shell.ok("slog2-edit halo.clog2 --rename compute=relax --rename iteration=main_loop --scale 1000 --shift 1e6 -o other.slog2
               slog2-lineidmap halo.clog2 -o lanes.slog2; slog2-merge halo.clog2 calm.clog2 -o both.slog2");
     let plain = found(&shell, "halo.clog2");
+    assert_eq!(plain.len(), 4);
     for file in ["other.slog2", "lanes.slog2", "both.slog2", "halo.clog2 -j 1 --memory 64K"] {
         assert_eq!(verdicts(&found(&shell, file)), verdicts(&plain), "{file}");
     }

@@ -24,6 +24,7 @@ pub fn perfetto_keeps_everything(shell: &Shell, trace: &str) {
         ))
         .out;
     let rows = shell.rows(trace);
+    assert!(!rows.is_empty(), "{trace}");
     let (counters, rest): (Vec<_>, Vec<_>) =
         rows.iter().partition(|row| row.info["value"].is_f64());
     let tally = |is_arrow: bool| {
@@ -84,6 +85,7 @@ fn exporting_and_importing_keeps_lines_ranks_colours_and_values() {
             metadata.categories.into_iter().map(|c| (c.name, c.color, c.format)).collect();
         (all, categories, metadata.line_maps.into_iter().map(|map| map.paths).collect::<Vec<_>>())
     });
+    assert!(!before.0.is_empty());
     assert_eq!(before, after);
 }
 

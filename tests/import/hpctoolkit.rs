@@ -95,6 +95,9 @@ fn samples_become_nested_states() {
         assert_eq!(brief(&shell.rows(name)), expected);
     }
     assert!(shell.ok("slog2-print db --summary").out.contains("1700000000000000001"));
+    shell.ok("trace-import db -o out");
+    shell.check("out");
+    shell.assert_is_fixture("db", "hpctoolkit");
 }
 
 #[test]

@@ -7,6 +7,8 @@ mod chrome;
 mod engine;
 mod export;
 mod hpctoolkit;
+mod kineto;
+mod old;
 mod otf2;
 mod otf2_writer;
 mod samples;
@@ -80,6 +82,9 @@ fn memory_and_threads_do_not_change_the_bytes() {
     let shell = Shell::new();
     shell.ok("trace-export halo-skewed.slog2 -o halo.json; slog2-composite halo-skewed.slog2 --major iteration --minor compute | slog2-print --format csv >halo.csv");
     for input in ["eztrace-ring", "halo.json", "halo.csv"] {
-        shell.ok(&format!("cmp <(trace-import {input}) <(trace-import {input} --memory 16K -j 1)"));
+        shell.ok(&format!(
+            "trace-import {input} -o roomy; trace-import {input} --memory 16K -j 1 | cmp - roomy"
+        ));
+        assert!(shell.rows("roomy").len() > 400, "{input}");
     }
 }

@@ -218,6 +218,9 @@ fn mappings_clocks_requests_and_intercommunicators_in_both_byte_orders() {
     for big_endian in [false, true] {
         let shell = Shell::new();
         two_ranks(&shell, big_endian);
+        if !big_endian {
+            shell.assert_is_fixture("two", "otf2-two-ranks");
+        }
         let said = shell.ok("trace-import two -o two.slog2").err;
         for words in [
             "1 cancelled send",
@@ -292,4 +295,71 @@ fn missing_local_definitions_are_named_if_others_are_there() {
     let said = shell.ok("rm two/run/3.def; trace-import two -o out").err;
     assert!(said.contains("1 file of local definitions") && said.contains("run/3.def"), "{said}");
     assert!(!shell.ok("rm two/run/7.def; trace-import two -o out").err.contains(".def"));
+}
+
+/// As Score-P writes: a clock of 2 GHz past 2^53, a class of two counters on a thread, and a recorder with
+/// a 64-bit id that reaches an instance through a sparse table. The thread's events fill two chunks.
+#[test]
+fn counters_of_classes_and_instances_hold_until_the_next_sample() {
+    const START: u64 = (1 << 53) + 1;
+    const RECORDER: u64 = 1 << 32;
+    const UNSIGNED: u8 = 4;
+    const SIGNED: u8 = 8;
+    let shell = Shell::new();
+    let long_name = "f".repeat(305);
+    let mut all = Records::new(false);
+    all.define(5, &[N(2_000_000_000), N(START), N(40), UNDEFINED]);
+    for (id, text) in (0..).zip(["", "cycles", "drift", "power", &long_name]) {
+        all.define(10, &[N(id), Text(text)]);
+    }
+    all.define(12, &[N(0), N(0), N(0), UNDEFINED]);
+    all.define(13, &[N(0), N(0), Byte(1), N(0), UNDEFINED]);
+    all.define(14, &[N(0), N(0), Byte(1), N(4), N(0)]);
+    all.define(14, &[N(RECORDER), N(0), Byte(3), N(2), N(0)]);
+    all.define(15, &[N(0), N(4), N(0), Byte(0), N(0), N(0), N(0)]);
+    for (id, kind) in (0..).zip([UNSIGNED, SIGNED, UNSIGNED]) {
+        all.define(
+            19,
+            &[N(id), N(id + 1), N(0), Byte(1), Byte(0), Byte(kind), Byte(1), N(0), N(0)],
+        );
+    }
+    all.define(20, &[N(0), Byte(2), N(0), N(1), Byte(0), Byte(1)]);
+    all.define(20, &[N(1), Byte(1), N(2), Byte(2), Byte(1)]);
+    all.define(21, &[N(2), N(1), N(RECORDER), Byte(0), N(0)]);
+    all.save_archive(&shell.path("papi/run"), 2);
+
+    let sample = |cycles, drift: i64| {
+        [N(0), Byte(2), Byte(UNSIGNED), N(cycles), Byte(SIGNED), N(drift as u64)]
+    };
+    let mut thread = Records::new(false);
+    thread.save(&shell.path("papi/run/0.def"));
+    thread.event(START, 12, &[N(0)]).event(START, 31, &sample(100, -5)).next_chunk();
+    thread.event(START + 20, 31, &sample(300, 7)).event(START + 40, 13, &[N(0)]);
+    thread.save(&shell.path("papi/run/0.evt"));
+    let mut table = Records::new(false);
+    table.define(5, &[Byte(5), N(1), Byte(1), N(9), N(2)]);
+    table.save(&shell.path(&format!("papi/run/{RECORDER}.def")));
+    let mut recorder = Records::new(false);
+    for (tick, watts) in [(10, 502), (30, 148)] {
+        recorder.event(START + tick, 31, &[N(9), Byte(1), Byte(UNSIGNED), N(watts)]);
+    }
+    recorder.save(&shell.path(&format!("papi/run/{RECORDER}.evt")));
+
+    assert_eq!(shell.ok("trace-import papi -o out").err, "");
+    shell.check("out");
+    let mut rows = brief(&shell.rows("out"));
+    rows.sort();
+    let expected = [
+        r#"cycles 0..10 2 {"value":100.0}"#,
+        r#"cycles 10..20 2 {"value":300.0}"#,
+        r#"drift 0..10 3 {"value":-5.0}"#,
+        r#"drift 10..20 3 {"value":7.0}"#,
+        &format!("{long_name} 0..20 0"),
+        r#"power 15..20 4 {"value":148.0}"#,
+        r#"power 5..15 4 {"value":502.0}"#,
+    ];
+    assert_eq!(rows, expected);
+    if has_program("otf2-print") {
+        assert_eq!(agrees_with_otf2_print(&shell, "papi/run.otf2"), expected.len());
+    }
 }

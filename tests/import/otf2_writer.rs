@@ -16,7 +16,9 @@ use Field::*;
 
 pub const UNDEFINED: Field<'static> = N(u64::MAX);
 
-/// A file of one chunk.
+const CHUNK_SIZE: usize = 1 << 20;
+
+/// A file of definitions or of events.
 pub struct Records {
     bytes: Vec<u8>,
     big_endian: bool,
@@ -52,8 +54,18 @@ impl Records {
     pub fn define(&mut self, kind: u8, fields: &[Field<'_>]) -> &mut Self {
         let fields = self.encode(fields);
         self.count += 1;
-        self.bytes.extend([kind, fields.len() as u8].iter().chain(&fields));
+        let head = match fields.len() {
+            size @ ..0xff => vec![kind, size as u8],
+            size => self.encode(&[Byte(kind), Byte(0xff), Full(size as u64)]),
+        };
+        self.bytes.extend(head.iter().chain(&fields));
         self
+    }
+
+    /// Ends the chunk, and starts another with the same header.
+    pub fn next_chunk(&mut self) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(CHUNK_SIZE), 0);
+        self.bytes.extend_from_within(..18);
     }
 
     pub fn event(&mut self, time: u64, kind: u8, fields: &[Field<'_>]) -> &mut Self {
@@ -74,8 +86,14 @@ impl Records {
     pub fn save_archive(&self, name: &Path, locations: u64) {
         self.save(&name.with_extension("def"));
         let versions = [3, 2, 3, 0, 2].map(Byte);
-        let rest =
-            [Full(1 << 20), Full(1 << 20), Byte(1), Byte(1), Full(locations), Full(self.count)];
+        let rest = [
+            Full(CHUNK_SIZE as u64),
+            Full(CHUNK_SIZE as u64),
+            Byte(1),
+            Byte(1),
+            Full(locations),
+            Full(self.count),
+        ];
         // Three empty strings, no properties, a trace id, no snapshots and no thumbnails.
         let tail = [0; 3 + 4 + 8 + 4 + 4];
         let fields = self.encode(&[&[Text("OTF2")], &versions[..], &rest].concat());

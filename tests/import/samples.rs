@@ -102,7 +102,7 @@ fn chrome_traces_agree_with_python_and_go_on_to_perfetto() {
         ),
     ];
     for (file, counts, names) in samples {
-        let Some(path) = sample(&format!("chrome/{file}")) else { return };
+        let Some(path) = sample(&format!("chrome/{file}")) else { continue };
         let shell = Shell::new();
         let (folded, rows) = (
             shell.ok(&format!("trace-import {path} -o t; trace-export t --format folded")).out,

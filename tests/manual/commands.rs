@@ -13,7 +13,7 @@ const RUN_ELSEWHERE: &str = "docs/install.md";
 
 /// What a page supposes that its reader has.
 const READERS_FILES: &str = r#"
-    mkdir tests && cp -r "$ROOT/tests/fixtures" tests/
+    mkdir tests; cp -r "$ROOT/tests/fixtures" tests/
     ln -s "$ROOT/tests/manual/stand-ins/app" app
     for name in run run1 run2; do cp halo-skewed.slog2 $name.slog2; done"#;
 
@@ -75,7 +75,9 @@ fn faults(page: &Page) -> Vec<String> {
 #[test]
 fn every_block_runs_and_prints_what_it_shows() {
     let pages = Page::all().into_iter().filter(|page| page.name() != RUN_ELSEWHERE);
-    let faults: Vec<_> = pages.flat_map(|page| faults(&page)).collect();
+    let pages = Vec::from_iter(pages);
+    assert!(pages.iter().flat_map(|page| &page.blocks).any(Block::is_session));
+    let faults: Vec<_> = pages.into_iter().flat_map(|page| faults(&page)).collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 

@@ -121,12 +121,8 @@ fn output_replaces_files_but_not_pipes_links_or_logs() {
     shell.fails(2, "echo started > job.log; clog2-to-slog2 ring.clog2 >> job.log", "use -o");
     assert_eq!(fs::read_to_string(shell.path("job.log")).unwrap(), "started\n");
     if has_program("script") {
-        assert!(
-            shell
-                .run("script -qec 'clog2-to-slog2 ring.clog2' /dev/null")
-                .out
-                .contains("is a terminal")
-        );
+        let ran = shell.run("script -qec 'clog2-to-slog2 ring.clog2' /dev/null");
+        assert!(ran.status == Some(2) && ran.out.contains("is a terminal"), "{ran:?}");
     }
 }
 

@@ -240,7 +240,9 @@ fn messages_in_flight_may_outgrow_the_memory() {
     log.finish();
     let err = shell.ok("clog2-to-slog2 log -q -o roomy; clog2-to-slog2 log --memory 16K -o tight; cmp roomy tight").err;
     assert!(err.contains("10 unmatched sends"));
-    assert!(shell.rows("tight").iter().all(
+    let rows = shell.rows("tight");
+    assert_eq!(rows.len(), 2990);
+    assert!(rows.iter().all(
         |row| row.end == row.start + 5000.0 && row.info["msg_size"].as_f64() == Some(row.start)
     ));
 }

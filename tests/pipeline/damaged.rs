@@ -26,6 +26,7 @@ fn the_ranks_files_give_what_mpes_merge_gave() {
         shell.check("out");
     }
     let maps = |file| shell.ok(&format!("slog2-print {file} | sed -n '/^line map/,/start/p'")).out;
+    assert!(maps("out").contains("world_rank"));
     assert_eq!(maps("out"), maps("per-rank/merged.clog2"));
     assert!(!shell.ok("slog2-print --summary out").out.contains("partial"));
 }
@@ -142,6 +143,7 @@ fn a_damaged_slog2_is_located_and_salvaged() {
     shell.ok("clog2-to-slog2 halo.clog2 --leaf-size 4K -o whole; head -c 60000 whole > cut");
     spoil(&shell, "whole", "hole", 30_000, &[0xee; 500]);
     let whole = shell.rows("whole");
+    assert_eq!(whole.len(), 2266 + 16 + 881);
     assert_eq!(shell.ok("slog2-print whole --salvage --check").err, "");
     assert_eq!(unordered(&shell.rows("whole --salvage")), unordered(&whole));
     for (file, least, note) in

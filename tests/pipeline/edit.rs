@@ -32,6 +32,7 @@ fn a_filtered_file_holds_the_selection() {
                     .collect::<Vec<_>>(),
             )
         };
+        assert_eq!(shell.rows("part").is_empty(), flags == "--time 9s:", "{flags}");
         assert_eq!(plain(shell.rows("part")), plain(shell.rows(&format!("{file} {flags}"))));
     }
     assert!(
@@ -47,7 +48,9 @@ fn a_filter_reads_only_the_nodes_it_needs() {
     let shell = Shell::new();
     shell.ok("clog2-to-slog2 halo.clog2 --leaf-size 2K -o in; cp in spoilt; printf '%0200d' 9 | dd of=spoilt bs=1 seek=150 conv=notrunc");
     shell.fails(1, "slog2-filter spoilt -o out", "node (0, 0)");
-    assert_eq!(shell.rows("<(slog2-filter spoilt --time 1s:)"), shell.rows("in --time 1s:"));
+    let late = shell.rows("in --time 1s:");
+    assert!(!late.is_empty());
+    assert_eq!(shell.rows("<(slog2-filter spoilt --time 1s:)"), late);
 }
 
 #[test]
@@ -146,6 +149,7 @@ fn fixing_clocks_leaves_no_backward_arrow() {
     );
     shell.check("out");
     let (before, after) = (shell.rows("halo-skewed.clog2 --category compute"), shell.rows("out"));
+    assert_eq!(before.len(), 8 * 30);
     assert!(after.len() == 3163 && after.iter().all(|row| row.end >= row.start));
     // The skew is some tens of microseconds, and so is the most that anything may move.
     assert!(before.iter().all(|old| {
@@ -180,7 +184,9 @@ fn fixing_clocks_finds_drift() {
         }
         log.finish();
         shell.ok("slog2-edit log --fix-clocks -o out");
-        assert!(shell.rows("out").iter().all(|row| (0.0..3e-5).contains(&(row.end - row.start))));
+        let rows = shell.rows("out");
+        assert_eq!(rows.len(), 100 * ranks as usize * (1 + usize::from(both_ways)));
+        assert!(rows.iter().all(|row| (0.0..3e-5).contains(&(row.end - row.start))));
     }
 }
 

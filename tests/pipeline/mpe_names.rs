@@ -32,7 +32,11 @@ fn output_goes_beside_the_input() {
 #[test]
 fn composite_takes_the_short_flags() {
     let shell = Shell::new();
-    let rows = |flags: &str| shell.rows(&format!("<(slog2-composite {flags})"));
+    let rows = |flags: &str| {
+        let rows = shell.rows(&format!("<(slog2-composite {flags})"));
+        assert!(rows.iter().any(|row| row.composite.is_some()), "{flags}");
+        rows
+    };
     assert_eq!(
         rows("-c1 Job -c2 BMI Trove pvfs2-server.clog2"),
         rows("--major Job --minor BMI,Trove pvfs2-server.clog2")

@@ -73,6 +73,7 @@ fn a_merge_keeps_lines_apart_and_joins_categories() {
     let starts = |ranks: &str| {
         shell.rows(&format!("out --ranks {ranks}")).iter().map(|row| row.start).collect::<Vec<_>>()
     };
+    assert_eq!(starts("ring:0-3").len(), 72 + 8 + 12);
     assert_eq!(
         starts("ring:0-3").iter().map(|time| time + 1.0).collect::<Vec<_>>(),
         starts("ring-2:")
@@ -168,7 +169,8 @@ fn lanes_are_numbered_by_line_and_then_lane() {
     let shell =
         with_states(&jobs.chain([(JOB, 0, 10, 11, 0), (STEP, 1, 3, 30, 5)]).collect::<Vec<_>>());
     shell.ok("slog2-composite in --major Job | slog2-lineidmap -o out");
-    assert!(shell.rows("out").iter().all(|row| row.info["id"] == row.line));
+    let rows = shell.rows("out");
+    assert!(rows.len() == 11 && rows.iter().all(|row| row.info["id"] == row.line));
     let trace = open(shell.path("out"), &Resources::default()).unwrap();
     assert_eq!(trace.metadata().line_maps[0].paths[&8], [1, 3]);
 

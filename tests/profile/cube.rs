@@ -54,6 +54,7 @@ fn every_storage_gives_the_same_values() {
         assert_eq!(view(&all, "min_time", "main"), [[0.25, 0.75], [64.0, 192.0]]);
         assert_eq!(views(&shell, "< <(gzip -c p.cubex)"), all);
     }
+    assert_eq!(views(&shell, "small.cubex"), views(&shell, "p.cubex"));
     assert_eq!(json(&shell, "p.cubex")["seconds"], 256.0);
     assert_eq!(numbers(&json(&shell, "p.cubex --path z --ranks 1"), "total"), [7.0]);
     assert_eq!(numbers(&json(&shell, "p.cubex --path z --group-by host"), "total"), [10.0]);
@@ -118,4 +119,11 @@ fn score_p_profiles_have_their_known_values() {
     let sum = |metric, path| view(&kripke, metric, path)[1].iter().sum::<f64>();
     assert_eq!(sum("visits", "PARALLEL/Solve/Sweep/MPI_Testany"), 169_025.0);
     assert_eq!(sum("bytes_sent", "PARALLEL/Solve/Sweep/MPI_Isend"), 1_770_240_000.0);
+}
+
+#[test]
+fn a_wrong_checksum_as_cubewriter_4_8_makes_it_does_not_matter() {
+    let shell = Shell::new();
+    shell.ok("cp small.cubex p.cubex; printf 000001 | dd of=p.cubex bs=1 seek=148 conv=notrunc");
+    assert_eq!(view(&views(&shell, "p.cubex"), "time", "main"), [[192.0, 448.0], [48.0, 112.0]]);
 }

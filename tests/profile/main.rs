@@ -6,6 +6,7 @@ mod common;
 mod cube;
 mod cubex;
 mod mesh;
+mod mesh_formats;
 mod peers;
 mod traces;
 

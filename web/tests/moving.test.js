@@ -11,7 +11,7 @@ before(async () => ({ page } = viewer = await openViewer(["halo.clog2"])));
 after(() => viewer.close());
 
 const near = (actual, expected, slack = 1e-6) =>
-  assert.ok(actual.every((value, n) => Math.abs(value - expected[n]) < slack), `${actual} is not ${expected}`);
+  assert.ok(actual.length === expected.length && actual.every((value, n) => Math.abs(value - expected[n]) < slack), `${actual} is not ${expected}`);
 
 test("it opens on the whole trace", async () => {
   await settled(page);
