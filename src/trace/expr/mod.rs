@@ -40,9 +40,20 @@ impl<'a> From<Value<'a>> for Datum<'a> {
 }
 
 impl Datum<'_> {
-    /// The value as a number, if it is one.
+    /// The number that a text spells, as tracers write `"4096"` or `"0x1f"`. Other values stay.
+    fn numeric(self) -> Self {
+        let Self::Text(bytes) = self else { return self };
+        let text = str::from_utf8(bytes.trim_ascii()).unwrap_or_default();
+        let whole = match text.strip_prefix("0x") {
+            Some(digits) => i128::from_str_radix(digits, 16),
+            None => text.parse(),
+        };
+        whole.map_or_else(|_| float(text.parse().ok()), Self::Int)
+    }
+
+    /// The value as a number, if it is one or spells one.
     pub fn number(self) -> Option<f64> {
-        match self {
+        match self.numeric() {
             Self::Int(n) => Some(n as f64),
             Self::Float(x) => Some(x),
             _ => None,
@@ -63,6 +74,12 @@ impl Datum<'_> {
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(&b)),
             (Self::Bool(a), Self::Bool(b)) => Some(a.cmp(&b)),
             (Self::Text(a), Self::Text(b)) => Some(a.trim_ascii().cmp(b.trim_ascii())),
+            // An importer keeps a JSON boolean as its text.
+            (Self::Text(text), Self::Bool(b)) => {
+                Some(str::from_utf8(text).ok()?.parse::<bool>().ok()?.cmp(&b))
+            }
+            (Self::Bool(_), Self::Text(_)) => other.compare(self).map(Ordering::reverse),
+            (Self::Text(_), _) | (_, Self::Text(_)) => self.numeric().compare(other.numeric()),
             _ => self.number()?.partial_cmp(&other.number()?),
         }
     }
@@ -178,6 +195,8 @@ impl Node {
             }
             Node::Matches(inner, pattern) => Datum::Bool(match inner.eval(field) {
                 Datum::Text(bytes) => pattern.matches(&String::from_utf8_lossy(bytes)),
+                Datum::Int(n) => pattern.matches(&n.to_string()),
+                Datum::Float(x) => pattern.matches(&x.to_string()),
                 _ => false,
             }),
             Node::In(inner, items) => {
@@ -200,7 +219,7 @@ impl Op {
             let order = left.compare(right);
             return Datum::Bool(order.is_some_and(|order| satisfied[(order as i8 + 1) as usize]));
         }
-        let exact = match (self, left, right) {
+        let exact = match (self, left.numeric(), right.numeric()) {
             (Op::Add, Datum::Int(a), Datum::Int(b)) => a.checked_add(b),
             (Op::Subtract, Datum::Int(a), Datum::Int(b)) => a.checked_sub(b),
             (Op::Multiply, Datum::Int(a), Datum::Int(b)) => a.checked_mul(b),
@@ -232,6 +251,8 @@ mod tests {
             "size" => Datum::Int(4096),
             "big" => Datum::Int(9_007_199_254_740_993),
             "name" | "odd key" => Datum::Text(b"MPI_Send()  "),
+            "quoted" => Datum::Text(b" 4096"),
+            "address" => Datum::Text(b"0x20000000000001"),
             _ => Datum::Missing,
         };
         expr.eval(&field).is_true()
@@ -250,6 +271,9 @@ mod tests {
             "big != 9007199254740992 and -big == -9007199254740993",
             "size % 3 == 1 and size%3 == 1 and 5% == 0.05 and 50% * 2 == 1",
             "abs(-2) == sqrt(4) and min(3, 1, 2) == 1 and max(1, 2) == 2",
+            "quoted > 1000 and quoted == size and quoted / 2 == 2048 and quoted in (1, 4K)",
+            "address == big and address - 1 != big and size == '4096' and size ~ '40*'",
+            "'true' == true and false == 'false' and 'false' != true",
             "not absent and not notable",
         ] {
             assert!(holds(text), "{text}");

@@ -1,6 +1,6 @@
 //! Expressions over one primitive: its own fields and its info values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::parse_flag;
 use crate::trace::category::Category;
@@ -105,7 +105,10 @@ impl DrawableExpr {
     ) -> Result<()> {
         for (at, constant) in self.expr.comparisons() {
             let known: Option<Vec<String>> = match self.fields[at] {
-                Field::Info => continue,
+                Field::Info => {
+                    self.check_info(flag, at, constant, metadata, finder)?;
+                    continue;
+                }
                 Field::Category => {
                     Some(metadata.categories.iter().map(|c| c.name.to_str().into()).collect())
                 }
@@ -137,6 +140,38 @@ impl DrawableExpr {
                 }
                 (None, _) => {}
             }
+        }
+        Ok(())
+    }
+
+    /// An info key may be text in one category and a number in another, and text may spell a number.
+    fn check_info(
+        &self,
+        flag: &str,
+        at: usize,
+        constant: Datum<'_>,
+        metadata: &Metadata,
+        finder: &mut Finder<'_>,
+    ) -> Result<()> {
+        let name = &self.expr.fields()[at];
+        let code = |category: &Category| {
+            let position = self.categories.get(category.index)?.1[at]?;
+            Some(category.format.codes[position])
+        };
+        let codes: BTreeSet<u8> = metadata.categories.iter().filter_map(code).collect();
+        let is_ever_text = codes.contains(&b's');
+        match constant {
+            Datum::Text(_) if !is_ever_text && !codes.is_empty() && constant.number().is_none() => {
+                finder.missing(format!("{flag}: {name} is a number: compare it with one"))?;
+            }
+            Datum::Int(_) | Datum::Float(_) if is_ever_text => {
+                let what =
+                    format!("{flag}: {name} is text: only values that spell a number are compared");
+                if finder.report.notes().iter().all(|note| note.text != what) {
+                    finder.report.say("text-as-number", what);
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
