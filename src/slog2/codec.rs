@@ -4,7 +4,7 @@ use byteorder::{BigEndian as Be, ByteOrder};
 
 use crate::trace::drawable::MAX_COUNT;
 use crate::trace::error::{Error, Result};
-use crate::trace::text::Text;
+use crate::trace::text::{Text, shorten};
 
 /// A cursor over one block of a file.
 pub struct Decoder<'a> {
@@ -82,7 +82,7 @@ impl<'a> Decoder<'a> {
 /// Appends fields to a buffer.
 pub trait Encode {
     fn put<const N: usize>(&mut self, field: [u8; N]);
-    /// Text past SLOG2's limit is cut.
+    /// Text past SLOG2's limit is cut, in a way that keeps different texts apart.
     fn put_text(&mut self, text: &Text);
     fn put_short_list<T>(&mut self, items: &[T], put: impl FnMut(&mut Self, &T));
     fn put_list<I>(&mut self, items: I, put: impl FnMut(&mut Self, I::Item))
@@ -97,7 +97,9 @@ impl Encode for Vec<u8> {
     }
 
     fn put_text(&mut self, text: &Text) {
-        self.put_short_list(text.as_bytes(), |out, &byte| out.push(byte));
+        let bytes = shorten(text.as_bytes(), MAX_COUNT);
+        self.put((bytes.len() as i16).to_be_bytes());
+        self.extend_from_slice(&bytes);
     }
 
     fn put_short_list<T>(&mut self, items: &[T], mut put: impl FnMut(&mut Self, &T)) {

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::category::Category;
+use super::drawable::MAX_COUNT;
 use super::error::{Error, Result};
 use super::report::{Report, a_few};
+use super::text::shorten_str;
 
 /// A glob that ignores letter case, outer spaces and a trailing `()`.
 #[derive(Debug, Clone)]
@@ -23,7 +25,8 @@ pub fn bare(name: &str) -> &str {
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        let plain = bare(text).to_lowercase();
+        // A name that was too long for its file is still found by its whole self.
+        let plain = bare(&shorten_str(text, MAX_COUNT)).to_lowercase();
         // To the glob crate, `**` and `/` have a meaning for paths that names do not share.
         let mut spelled = plain.clone();
         while spelled.contains("**") {

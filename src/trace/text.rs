@@ -3,6 +3,11 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A text that is cut keeps this much of its end, where a C++ name has its parameters.
+const TAIL_BYTES: usize = 32;
+
 /// A name as a file stores it. `Display` shows it as UTF-8 with control characters escaped.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(Vec<u8>);
@@ -72,6 +77,32 @@ impl fmt::Debug for Text {
     }
 }
 
+/// `text`, if it has at most `max` bytes. Else its start, a hash of the whole, and its end, so that
+/// texts that differ still do, and equal ones agree from file to file.
+#[inline]
+pub fn shorten(text: &[u8], max: usize) -> Cow<'_, [u8]> {
+    if text.len() <= max { text.into() } else { cut(text, max).into() }
+}
+
+#[cold]
+fn cut(text: &[u8], max: usize) -> Vec<u8> {
+    // UTF-8 has at most three bytes after the first of a character.
+    let starts_character = |&at: &usize| text.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+    let before = |at: usize| (at.saturating_sub(3)..=at).rfind(starts_character).unwrap_or(at);
+    let hash = format!("…{:016x}…", xxh3_64(text));
+    let Some(head) = max.checked_sub(hash.len() + TAIL_BYTES) else {
+        return text[..before(max)].to_vec();
+    };
+    let tail = text.len() - TAIL_BYTES;
+    let tail = (tail..=tail + 3).find(starts_character).unwrap_or(tail);
+    [&text[..before(head)], hash.as_bytes(), &text[tail..]].concat()
+}
+
+/// [`shorten`], for text that is known to be UTF-8.
+pub fn shorten_str(text: &str, max: usize) -> String {
+    String::from_utf8_lossy(&shorten(text.as_bytes(), max)).into_owned()
+}
+
 /// Control characters, and those that reverse the direction of what follows.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -126,6 +157,17 @@ mod tests {
     fn a_field_ends_at_its_first_nul() {
         assert_eq!(Text::from_c_field(b" Job \0junk"), "Job");
         assert_eq!(Text::from_c_field(b"full"), "full");
+    }
+
+    #[test]
+    fn texts_that_are_cut_fit_stay_whole_characters_and_still_differ() {
+        let [a, b] = ["a", "b"].map(|middle| format!("{0}{middle}{0}", "計é".repeat(40)));
+        for max in 0..a.len() {
+            let cut = shorten(a.as_bytes(), max);
+            assert!(cut.len() <= max && str::from_utf8(&cut).is_ok(), "{max}");
+            assert!(max < 60 || cut != shorten(b.as_bytes(), max), "{max}");
+        }
+        assert_eq!(shorten_str(&a, a.len()), a);
     }
 
     #[test]

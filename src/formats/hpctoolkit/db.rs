@@ -11,7 +11,8 @@ use crate::trace::source::Source;
 pub const MAGIC: &[u8] = b"HPCTOOLKIT";
 const VERSION: u64 = 4;
 /// Longer names are cut.
-const LONGEST_STRING: usize = 32 << 10;
+/// Far longer than any symbol. A string is read whole, so that names that differ stay apart.
+const MAX_STRING_BYTES: usize = 4 << 20;
 const PAGE: u64 = 4096;
 const CACHED_PAGES: usize = 1024;
 
@@ -102,7 +103,13 @@ impl Db {
     /// The string that the pointer at `at` leads to, if it is not null.
     pub fn string(&mut self, at: u64) -> Result<Option<String>> {
         let (start, mut text) = (self.pointer(at)?, Vec::new());
-        while start != 0 && text.len() < LONGEST_STRING {
+        if start == 0 {
+            return Ok(None);
+        }
+        loop {
+            if text.len() > MAX_STRING_BYTES {
+                return Err(self.damaged(start, "a string is past the limit of 4 MiB"));
+            }
             let page = self.page(start + text.len() as u64, 1)?;
             let end = memchr::memchr(0, page);
             text.extend_from_slice(&page[..end.unwrap_or(page.len())]);
@@ -110,7 +117,7 @@ impl Db {
                 break;
             }
         }
-        Ok((start != 0).then(|| String::from_utf8_lossy(&text).into_owned()))
+        Ok(Some(String::from_utf8_lossy(&text).into_owned()))
     }
 
     /// Where the `number`th section starts.

@@ -7,9 +7,10 @@ use foldhash::HashSet;
 use super::json::Raw;
 use crate::trace::drawable::MAX_COUNT;
 use crate::trace::info::Format;
+use crate::trace::text::shorten;
 
-const MOST_VALUES: usize = 1000;
-const LONGEST_KEY: usize = 200;
+const MAX_VALUES: usize = 1000;
+const MAX_KEY_BYTES: usize = 200;
 /// Ends each key in a list of them. UTF-8 has no such byte.
 const KEY_END: u8 = 0xff;
 
@@ -58,11 +59,11 @@ impl Fields {
 
     #[inline]
     fn push(&mut self, key: &[u8], cell: Cell) {
-        if self.cells.len() == MOST_VALUES {
+        if self.cells.len() == MAX_VALUES {
             self.shortened += 1;
             return;
         }
-        self.keys.extend_from_slice(&key[..key.len().min(LONGEST_KEY)]);
+        self.keys.extend_from_slice(&shorten(key, MAX_KEY_BYTES));
         self.keys.push(KEY_END);
         self.cells.push(cell);
     }
@@ -175,10 +176,11 @@ impl Fields {
                 (b'e', _) => info.extend((float()? as f32).to_be_bytes()),
                 (b's', Cell::Text(range)) => {
                     let later = 8 * (self.cells.len() - at - 1);
-                    let size = range.len().min(MAX_COUNT - 2 - later - info.len());
-                    shortened += u64::from(size < range.len());
-                    info.extend((size as u16).to_be_bytes());
-                    info.extend_from_slice(&self.text[range.start..][..size]);
+                    let room = MAX_COUNT - 2 - later - info.len();
+                    let text = shorten(&self.text[range.clone()], room);
+                    shortened += u64::from(range.len() > room);
+                    info.extend((text.len() as u16).to_be_bytes());
+                    info.extend_from_slice(&text);
                 }
                 _ => return None,
             }

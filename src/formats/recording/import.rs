@@ -19,6 +19,7 @@ use crate::trace::line_map::{LineMap, WORLD_RANK};
 use crate::trace::metadata::Metadata;
 use crate::trace::report::{Report, a_few};
 use crate::trace::source::Source;
+use crate::trace::text::shorten_str;
 
 /// The key in a line's notes that says that it holds a metered process's phases.
 pub const MARKS_NOTE: &str = "marks";
@@ -28,9 +29,9 @@ pub const UNIT_NOTE: &str = "unit";
 pub const PAUSED: &str = "(paused)";
 
 /// Past this many categories, new labels share one.
-const MOST_CATEGORIES: usize = 4096;
+const MAX_CATEGORIES: usize = 4096;
 /// The most bytes of a name or of a text in a drawable's info.
-const LONGEST_TEXT: usize = 1000;
+const MAX_TEXT_BYTES: usize = 1000;
 
 pub fn import(source: &Source, mut writer: Writer, salvage: bool) -> Result<Report> {
     let name = source.name();
@@ -81,14 +82,14 @@ fn origin(name: &str, line: &[u8]) -> Result<i64> {
     }
 }
 
-fn shortened(text: &str) -> &str {
-    &text[..text.floor_char_boundary(LONGEST_TEXT)]
+fn shortened(text: &str) -> String {
+    shorten_str(text, MAX_TEXT_BYTES)
 }
 
 /// The bytes of a `%s`.
 fn text_info(text: &str) -> Vec<u8> {
-    let text = shortened(text).as_bytes();
-    [&(text.len() as u16).to_be_bytes(), text].concat()
+    let text = shortened(text);
+    [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat()
 }
 
 struct Rank {
@@ -134,7 +135,7 @@ impl Trace {
         color: Option<u32>,
     ) -> i32 {
         let name = shortened(name);
-        let (index, is_new) = self.categories.insert_full((name.to_owned(), format));
+        let (index, is_new) = self.categories.insert_full((name.clone(), format));
         if is_new {
             let mut category = Category::new(index as i32, name, shape);
             category.format = Format::new(format);
@@ -170,10 +171,10 @@ impl Trace {
             _ => {}
         }
         self.ranks.insert(entry.rank, rank);
-        match self.counters.len() > MOST_CATEGORIES {
+        match self.counters.len() > MAX_CATEGORIES {
             true => Err(Error::input(
                 file,
-                format!("it has over {MOST_CATEGORIES} metrics: record fewer"),
+                format!("it has over {MAX_CATEGORIES} metrics: record fewer"),
             )),
             false => Ok(()),
         }
@@ -199,9 +200,9 @@ impl Trace {
 
     fn span(&mut self, line: i32, span: &Span) -> Result<()> {
         let name = span.label.as_deref().unwrap_or(PAUSED);
-        let fits = self.categories.len() < MOST_CATEGORIES
+        let fits = self.categories.len() < MAX_CATEGORIES
             || span.label.is_none()
-            || self.categories.contains(&(name.to_owned(), ""));
+            || self.categories.contains(&(shortened(name), ""));
         let (category, info) = if fits {
             (self.category(name, Topology::State, "", Some(span.color)), Vec::new())
         } else {
@@ -223,7 +224,7 @@ impl Trace {
         let course = &rank.course;
         let notes = |name: &str| LineNotes {
             name: Some(format!("{number} {}", shortened(name))),
-            host: Some(shortened(&course.process.host).to_owned()),
+            host: Some(shortened(&course.process.host)),
             data_ends: (!course.ended).then_some(course.last),
             ..LineNotes::default()
         };
@@ -258,7 +259,7 @@ impl Trace {
         };
         report.tally("dropped-samples", lost(|c| c.samples.lost), "sample", "dropped on the way");
         report.tally("dropped-marks", lost(|c| c.marks.lost), "mark", "dropped on the way");
-        let shared = format!("put in (other marks), since there are over {MOST_CATEGORIES} labels");
+        let shared = format!("put in (other marks), since there are over {MAX_CATEGORIES} labels");
         report.tally("shared-labels", self.shared_labels, "phase", &shared);
         let cut: Vec<_> =
             ranks.iter().filter(|(_, rank)| !rank.course.ended).map(|r| r.0).collect();
