@@ -24,6 +24,7 @@ pub mod resources;
 pub mod rounding;
 pub mod select;
 pub mod sequence;
+pub mod side_table;
 pub mod sorter;
 pub mod source;
 pub mod split;

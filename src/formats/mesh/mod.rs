@@ -3,6 +3,7 @@
 pub mod cells;
 mod lattice;
 mod legacy;
+mod rank_map;
 mod ranks;
 mod surfaces;
 mod vtu;

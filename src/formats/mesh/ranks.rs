@@ -1,18 +1,31 @@
 //! The rank of each cell: from a table, a cell array, its file or its group.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::{MeshOptions, Piece};
+use super::{MeshOptions, Piece, rank_map};
 use crate::trace::error::{Error, Result};
 use crate::trace::report::a_few;
-use crate::trace::text_file;
 
 /// What arrays of ranks are often called, in lower case and with only their letters.
-const USUAL_NAMES: &str = "rank mpirank processid processids vtkprocessid procid proc processor \
-    processorid partition partitionid part subdomain domain owner";
+pub const USUAL_NAMES: [&str; 15] = [
+    "rank",
+    "mpirank",
+    "processid",
+    "processids",
+    "vtkprocessid",
+    "procid",
+    "proc",
+    "processor",
+    "processorid",
+    "partition",
+    "partitionid",
+    "part",
+    "subdomain",
+    "domain",
+    "owner",
+];
 
 fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphabetic).collect::<String>().to_lowercase()
@@ -22,7 +35,7 @@ fn letters(name: &str) -> String {
 pub fn preference(name: &str, options: &MeshOptions) -> Option<usize> {
     match &options.rank_field {
         Some(field) => name.eq_ignore_ascii_case(field).then_some(usize::from(name != field)),
-        None => USUAL_NAMES.split(' ').position(|usual| usual == letters(name)),
+        None => USUAL_NAMES.iter().position(|usual| *usual == letters(name)),
     }
 }
 
@@ -31,7 +44,7 @@ pub fn assign(name: &str, pieces: &[Piece], options: &MeshOptions) -> Result<Vec
     let size = |piece: &Piece| piece.mesh.kinds.len();
     let cells = pieces.iter().map(size).sum();
     if let Some(table) = &options.rank_map {
-        return from_table(table, cells);
+        return rank_map::read(table, cells);
     }
     let arrays = || pieces.iter().flat_map(|piece| &piece.arrays).map(|(name, _)| name);
     let known = || match a_few(arrays().collect::<IndexSet<_>>()) {
@@ -120,88 +133,6 @@ fn from_array(piece: &Piece, field: &str) -> Result<Vec<i32>> {
             .ok_or_else(|| refuse(format!("`{field}` of cell {cell} is {value}, which is no rank: name an array of whole numbers with --rank-field")))
     };
     values.iter().enumerate().map(rank).collect()
-}
-
-/// A table of element and rank, or a list of ranks such as METIS writes.
-fn from_table(path: &Path, cells: usize) -> Result<Vec<i32>> {
-    let (name, text) = (path.display().to_string(), text_file::read(path)?);
-    let refuse = |line: usize, what: String| Error::input(&name, format!("line {line}: {what}"));
-    let (mut rows, mut columns) = (Vec::new(), None);
-    let last =
-        text.lines().rfind(|line| line.contains(|c: char| c.is_ascii_digit())).unwrap_or_default();
-    let separator = [';', '\t', '|', ','].into_iter().find(|&c| last.contains(c));
-    for (line, content) in (1..).zip(text.lines()) {
-        let mut fields = match separator {
-            Some(separator) => content.split(separator).collect::<Vec<_>>(),
-            None => content.split_whitespace().collect(),
-        };
-        fields
-            .iter_mut()
-            .for_each(|field| *field = field.trim().trim_matches(['"', '\'', '=']).trim());
-        let filled: Vec<_> = (0..fields.len()).filter(|&at| !fields[at].is_empty()).collect();
-        if filled.is_empty() {
-            continue;
-        }
-        let number = |at: usize| {
-            whole(fields.get(at)?.replace(',', ".").trim_end_matches(".0").parse().ok()?)
-        };
-        let named = |names: &str| {
-            fields.iter().position(|field| names.split(' ').any(|name| name == letters(field)))
-        };
-        let (element, rank) = match (columns, &filled[..]) {
-            (Some(columns), _) => columns,
-            (None, &[rank]) => (None, rank),
-            (None, _) => (Some(filled[0]), filled[1]),
-        };
-        match (element.map_or(Some(rows.len() as i32), number), number(rank)) {
-            (Some(number), Some(of)) if columns.is_some() || filled.len() <= 2 => {
-                columns = Some((element, rank));
-                rows.push((line, number, of));
-            }
-            _ if fields[0].starts_with('#') && !rows.is_empty() => {}
-            _ if named(USUAL_NAMES).is_some() => {
-                let rank = named(USUAL_NAMES).expect("the guard found it");
-                let element = named("element elementid elem cell cellid face id");
-                columns = Some((element.or(filled.iter().copied().find(|&at| at != rank)), rank));
-            }
-            // Titles come before the first row.
-            _ if rows.is_empty() && filled.iter().all(|&at| number(at).is_none()) => {}
-            _ if columns.is_none() && number(filled[0]).is_none() => {}
-            _ => {
-                return Err(refuse(
-                    line,
-                    format!(
-                        "expected the whole numbers of an element and its rank, not `{content:.60}`"
-                    ),
-                ));
-            }
-        }
-    }
-    let base = i64::from(rows.iter().all(|row| row.1 != 0));
-    let mut ranks = vec![None; cells];
-    for (line, element, rank) in rows {
-        let place =
-            usize::try_from(i64::from(element) - base).ok().and_then(|at| ranks.get_mut(at));
-        let place = place.ok_or_else(|| {
-            refuse(line, format!("the mesh has {cells} elements, and none is number {element}: give the map of this mesh"))
-        })?;
-        if place.replace(rank).is_some_and(|other| other != rank) {
-            return Err(refuse(
-                line,
-                format!("element {element} has another rank on an earlier line: keep one of them"),
-            ));
-        }
-    }
-    let missing = |at: usize| {
-        Error::input(
-            &name,
-            format!(
-                "it has no rank for element {} of the mesh's {cells}: give one for each element",
-                at as i64 + base
-            ),
-        )
-    };
-    ranks.into_iter().enumerate().map(|(at, rank)| rank.ok_or_else(|| missing(at))).collect()
 }
 
 #[cfg(test)]

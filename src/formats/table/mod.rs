@@ -11,6 +11,7 @@ mod rows;
 use serde::Serialize;
 
 use crate::trace::metadata::Metadata;
+pub(crate) use cells::Style;
 pub use cells::{DateOrder, Decimal};
 pub use columns::Unit;
 use columns::Wanted;

@@ -1,16 +1,16 @@
-//! A user's table that says something about each rank or line, as a spreadsheet may have saved it.
+//! A user's table that says something about each rank or line.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::trace::error::{Error, Result};
+use crate::trace::error::Result;
 use crate::trace::report::{Report, a_few};
-use crate::trace::text_file;
+use crate::trace::side_table::{Row, SideTable, whole};
 use crate::trace::timelines::Timelines;
 
 /// Titles of the column that tells whom a row is about.
-const RANK_TITLES: [&str; 3] = ["rank", "world_rank", "world rank"];
-const LINE_TITLES: [&str; 3] = ["line", "lineid", "line id"];
+const RANK_TITLES: [&str; 2] = ["rank", "world_rank"];
+const LINE_TITLES: [&str; 2] = ["line", "line_id"];
 
 pub struct RankTable {
     /// The titles of the other columns, in lower case.
@@ -21,128 +21,142 @@ pub struct RankTable {
 
 /// `3`, `3.0` or `server:3`, as `--ranks` would spell it.
 fn spelled(cell: &str) -> Option<String> {
-    let (source, number) = cell
-        .rsplit_once(':')
-        .map_or((String::new(), cell), |(s, n)| (format!("{}:", s.trim()), n.trim()));
-    let number =
-        number.replace(',', ".").parse::<f64>().ok().filter(|number| number.fract() == 0.0)?;
-    Some(format!("{source}{number}"))
-}
-
-type Row = (u64, Vec<String>);
-
-/// The rows that have anything in them, with their line numbers.
-fn split(text: &str, delimiter: u8) -> Vec<Row> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text.as_bytes());
-    let row = |record: csv::StringRecord| {
-        (
-            record.position().map_or(0, csv::Position::line),
-            record.iter().map(|cell| cell.trim().to_owned()).collect(),
-        )
-    };
-    let rows = reader.records().map_while(|record| record.ok()).map(row);
-    rows.filter(|(_, cells): &Row| {
-        cells.iter().any(|cell| !cell.is_empty()) && !cells[0].starts_with('#')
+    Some(match cell.rsplit_once(':') {
+        Some((source, number)) => format!("{}:{}", source.trim(), whole(number)?),
+        None => whole(cell)?.to_string(),
     })
-    .collect()
 }
 
-/// The key column, whether it holds line ids, and the row of titles if there is one.
-fn layout(rows: &[Row]) -> (usize, bool, Option<usize>) {
-    let is_one_of = |titles: &[&str], cell: &String| titles.contains(&&*cell.to_lowercase());
-    for (at, (_, cells)) in rows.iter().enumerate().filter(|(_, (_, cells))| cells.len() > 1) {
-        for (titles, by_line) in [(RANK_TITLES, false), (LINE_TITLES, true)] {
-            if let Some(column) = cells.iter().position(|cell| is_one_of(&titles, cell)) {
-                return (column, by_line, Some(at));
+struct Layout {
+    /// The column that tells whom a row is about.
+    key: usize,
+    /// That column holds line ids, not ranks.
+    by_line: bool,
+    header: Option<Row>,
+}
+
+impl Layout {
+    fn find(head: &[Row]) -> Self {
+        let titled = |row: &Row| {
+            let by_rank = row.column(&RANK_TITLES);
+            let key = by_rank.or(row.column(&LINE_TITLES)).filter(|_| row.cells.len() > 1)?;
+            Some(Self { key, by_line: by_rank.is_none(), header: Some(row.clone()) })
+        };
+        let plain = || head.iter().filter(|row| !row.is_marked());
+        // NumPy writes its header as a comment.
+        let commented = || {
+            let (row, next) =
+                head.iter().zip(&head[1.min(head.len())..]).find(|(_, next)| !next.is_marked())?;
+            titled(row)
+                .filter(|layout| row.cells.len() == next.cells.len() && layout.whom(next).is_some())
+        };
+        plain().find_map(titled).or_else(commented).unwrap_or_else(|| {
+            let above_data = plain().take_while(|row| spelled(row.cell(0)).is_none());
+            Self { key: 0, by_line: false, header: above_data.last().cloned() }
+        })
+    }
+
+    fn whom(&self, row: &Row) -> Option<String> {
+        spelled(row.cell(self.key))
+    }
+
+    /// Whether a row is below the header, and is neither a copy of that nor a comment.
+    fn is_data(&self, row: &Row) -> bool {
+        self.header
+            .as_ref()
+            .is_none_or(|header| row.line > header.line && row.cells != header.cells)
+            && (!row.is_marked() || self.key > 0 && self.whom(row).is_some())
+    }
+
+    fn title(&self, column: usize) -> Option<String> {
+        let title = self.header.as_ref()?.cell(column).trim_start_matches('#').trim_start();
+        (!title.is_empty()).then(|| title.to_lowercase())
+    }
+
+    /// The columns that say something of a rank. A data frame's index does not: it has no title, and
+    /// comes before the key.
+    fn columns(&self, data: &[Row]) -> Vec<usize> {
+        let mut is_filled = Vec::new();
+        for row in data {
+            is_filled.resize(is_filled.len().max(row.cells.len()), false);
+            is_filled.iter_mut().zip(&row.cells).for_each(|(is, cell)| *is |= !cell.is_empty());
+        }
+        let is_own = |at: usize| at > self.key || at < self.key && self.title(at).is_some();
+        (0..is_filled.len()).filter(|&at| is_filled[at] && is_own(at)).collect()
+    }
+
+    /// The lines that each value of the key stands for.
+    fn lines(&self, timelines: &Timelines) -> BTreeMap<String, Vec<i32>> {
+        let mut lines = BTreeMap::<String, Vec<i32>>::new();
+        for (line, place) in timelines.places() {
+            let mut names = vec![timelines.rank_name(place.rank), place.rank.number.to_string()];
+            names.dedup();
+            for name in if self.by_line { vec![line.to_string()] } else { names } {
+                lines.entry(name).or_default().push(line);
             }
         }
+        lines
     }
-    let first_data = rows.iter().position(|(_, cells)| spelled(&cells[0]).is_some());
-    (0, false, first_data.and_then(|at| at.checked_sub(1)))
+}
+
+fn usable_rows(head: &[Row]) -> usize {
+    let layout = Layout::find(head);
+    let is_usable = |row: &&Row| row.cells.len() > 1 && layout.whom(row).is_some();
+    head.iter().filter(|row| layout.is_data(row)).filter(is_usable).count()
 }
 
 impl RankTable {
     pub fn read(path: &Path, timelines: &Timelines, report: &mut Report) -> Result<Self> {
-        let (name, text) = (path.display().to_string(), text_file::read(path)?);
-        let usable = |rows: &Vec<Row>| {
-            let key = layout(rows).0;
-            rows.iter()
-                .filter(|(_, cells)| {
-                    cells.len() > 1 && cells.get(key).is_some_and(|cell| spelled(cell).is_some())
-                })
-                .count()
-        };
-        let rows = b" |,;\t"
-            .map(|delimiter| split(&text, delimiter))
-            .into_iter()
-            .max_by_key(usable)
-            .unwrap_or_default();
-        if usable(&rows) == 0 {
-            return Err(Error::input(
-                &name,
+        let file = SideTable::read(path, usable_rows)?;
+        let mut data = file.rows().collect::<Result<Vec<_>>>()?;
+        let head = file.head();
+        if usable_rows(&head) == 0 {
+            return Err(file.error(
                 "found no row like `3,text`: expected a CSV file with a rank in its first column",
             ));
         }
-        let (key, by_line, head) = layout(&rows);
-        let data = &rows[head.map_or(0, |at| at + 1)..];
-        let is_filled = |column: &usize| {
-            data.iter().any(|(_, cells)| cells.get(*column).is_some_and(|cell| !cell.is_empty()))
-        };
-        let width = data.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
-        let title = |column: usize| {
-            head.and_then(|at| rows[at].1.get(column))
-                .filter(|title| !title.is_empty())
-                .map(|title| title.to_lowercase())
-        };
-        // A data frame's index has no title, and comes before the key.
-        let columns: Vec<_> = (0..width)
-            .filter(|&column| column > key || (column < key && title(column).is_some()))
-            .filter(is_filled)
-            .collect();
-
-        let mut lines_of = BTreeMap::<String, Vec<i32>>::new();
-        for (line, place) in timelines.places() {
-            let mut names = vec![timelines.rank_name(place.rank), place.rank.number.to_string()];
-            names.dedup();
-            for name in if by_line { vec![line.to_string()] } else { names } {
-                lines_of.entry(name).or_default().push(line);
+        let layout = Layout::find(&head);
+        data.retain(|row| layout.is_data(row));
+        // A row that starts with `#` was commented out if another took its place.
+        data.sort_by_key(Row::is_marked);
+        let columns = layout.columns(&data);
+        let lines_of = layout.lines(timelines);
+        let noun = if layout.by_line { "line id" } else { "rank" };
+        let mut rows = BTreeMap::new();
+        let mut absent = Vec::new();
+        let mut marked = Vec::new();
+        for row in &data {
+            let Some(whom) = layout.whom(row) else {
+                let cell = row.cell(layout.key);
+                let what = format!("`{cell:.60}` is no {noun}: expected one like 3 or server:3");
+                return Err(file.error_in(row, what));
+            };
+            let Some(lines) = lines_of.get(&whom) else {
+                absent.push(whom);
+                continue;
+            };
+            if row.is_marked() {
+                if lines.iter().any(|line| rows.contains_key(line)) {
+                    continue;
+                }
+                marked.push(row.line);
             }
-        }
-        let (mut table, mut absent) = (BTreeMap::new(), Vec::new());
-        for (number, cells) in
-            data.iter().filter(|(_, cells)| head.is_none_or(|at| *cells != rows[at].1))
-        {
-            let cell = |column: usize| cells.get(column).cloned().unwrap_or_default();
-            let what = if by_line { "line id" } else { "rank" };
-            let wrong = |why: String| Error::input(&name, format!("line {number}: {why}"));
-            let whom = spelled(&cell(key)).ok_or_else(|| {
-                wrong(format!("`{}` is no {what}: expected one like 3 or server:3", cell(key)))
-            })?;
-            let values: Vec<_> = columns.iter().map(|&column| cell(column)).collect();
-            for &line in lines_of.get(&whom).map_or(&[][..], |lines| lines) {
-                if table.insert(line, values.clone()).is_some_and(|earlier| earlier != values) {
-                    return Err(wrong(format!(
-                        "an earlier row says something else of {what} {whom}: keep one of them"
-                    )));
+            let values: Vec<_> = columns.iter().map(|&at| row.cell(at).to_owned()).collect();
+            for &line in lines {
+                if rows.insert(line, values.clone()).is_some_and(|earlier| earlier != values) {
+                    let what = format!(
+                        "an earlier row says something else of {noun} {whom}: keep one of them"
+                    );
+                    return Err(file.error_in(row, what));
                 }
             }
-            absent.extend((!lines_of.contains_key(&whom)).then_some(whom));
         }
-        report.tally(
-            "absent-ranks",
-            absent.len() as u64,
-            "row",
-            &format!("of {name} about what the trace does not have: {}", a_few(&absent)),
-        );
-        let titles = columns
-            .iter()
-            .enumerate()
-            .map(|(n, &column)| title(column).unwrap_or(format!("group{}", n + 1)))
-            .collect();
-        Ok(Self { titles, rows: table })
+        let name = file.name();
+        let what = format!("of {name} about what the trace does not have: {}", a_few(&absent));
+        report.tally("absent-ranks", absent.len() as u64, "row", &what);
+        let what = format!("of {name} with a leading # taken as data: line {}", a_few(&marked));
+        report.tally("marked-rows", marked.len() as u64, "row", &what);
+        let title = |(n, &at)| layout.title(at).unwrap_or(format!("group{n}"));
+        Ok(Self { titles: (1..).zip(&columns).map(title).collect(), rows })
     }
 }

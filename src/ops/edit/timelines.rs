@@ -9,6 +9,7 @@ use crate::trace::line_map::{IDENTITY, LineMap};
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::report::{Report, a_few};
+use crate::trace::side_table::whole;
 use crate::trace::timelines::{Timelines, choose_map};
 
 pub fn describe(file: &str, metadata: &mut Metadata, options: &EditOptions) -> Result<Report> {
@@ -91,7 +92,7 @@ fn add_map(
             .collect();
         texts
             .iter()
-            .map(|&text| Some((text, text.parse().ok()?)))
+            .map(|&text| Some((text, whole(text)?)))
             .collect::<Option<BTreeMap<&str, i32>>>()
             .unwrap_or_else(|| {
                 let mut texts: Vec<_> = texts.into_iter().collect();

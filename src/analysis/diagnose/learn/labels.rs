@@ -9,9 +9,10 @@ use super::tree::{Labelled, Value};
 use crate::analysis::diagnose::Example;
 use crate::analysis::diagnose::features::{SUBJECTS, Subject, Unit};
 use crate::analysis::table::{Cell, Table};
-use crate::trace::error::{Error, Result};
+use crate::formats::table::Style;
+use crate::trace::error::Result;
+use crate::trace::side_table::{self, Row, SideTable};
 use crate::trace::text::starts_formula;
-use crate::trace::text_file;
 use crate::trace::units::parse_percent;
 
 const YES: &str = "yes y 1 true x problem bad";
@@ -51,13 +52,11 @@ fn is_among(words: &str, cell: &str) -> bool {
     words.split(' ').any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-fn value(cell: &str, unit: Unit) -> Option<Value> {
+fn value(cell: &str, unit: Unit, style: Style) -> Option<Value> {
     let number = || {
-        cell.replace(',', ".")
-            .parse()
-            .ok()
-            .or_else(|| parse_percent(cell))
-            .filter(|x: &f64| x.is_finite())
+        let styled = style.number(cell).ok().and_then(|plain| plain.parse().ok());
+        let number = styled.or_else(|| side_table::number(cell)).or_else(|| parse_percent(cell));
+        number.filter(|x| x.is_finite())
     };
     Some(match unit {
         _ if cell.is_empty() => Value::Missing,
@@ -67,62 +66,52 @@ fn value(cell: &str, unit: Unit) -> Option<Value> {
         Unit::Flag if is_among("true false", cell) => {
             Value::Number(f64::from(is_among("true", cell)))
         }
-        _ if is_among("nan na", cell) => Value::Missing,
+        _ if is_among("nan na n/a", cell) => Value::Missing,
         _ => Value::Number(number()?),
     })
 }
 
+fn find_header(head: &[Row]) -> Option<&Row> {
+    head.iter().find(|row| row.column(&["label"]).and(row.column(&["on"])).is_some())
+}
+
+/// Which mark is the decimal one, so that `1,330` is read as the table means it.
+fn learn_style(head: &[Row]) -> Style {
+    let mut style = Style::default();
+    let is_number = |cell: &&String| side_table::number(cell).is_some();
+    for row in head.iter().filter(|row| !row.is_marked()) {
+        row.cells.iter().filter(is_number).for_each(|cell| style.learn(cell));
+    }
+    style
+}
+
 /// Adds the labelled rows of a file to `lessons`.
 pub fn read(path: &Path, lessons: &mut IndexMap<&'static str, Lesson>) -> Result<()> {
-    let (name, text) = (path.display().to_string(), text_file::read(path)?);
-    let rows = |delimiter| {
-        csv::ReaderBuilder::new()
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .trim(csv::Trim::All)
-            .from_reader(text.as_bytes())
-            .into_records()
-    };
-    let column = |row: &csv::StringRecord, name: &str| {
-        row.iter().position(|cell| cell.eq_ignore_ascii_case(name))
-    };
-    let header = |delimiter| {
-        let mut rows = rows(delimiter);
-        let header = rows
-            .by_ref()
-            .take(20)
-            .flatten()
-            .find(|row| column(row, "label").and(column(row, "on")).is_some())?;
-        Some((header, rows))
-    };
-    let lacking = || {
-        text_file::error_at(
-            &name,
-            &text,
-            0,
-            "expected the columns `label` and `on`, as --features writes them",
-        )
-    };
-    let (header, rows) = b",;\t|".iter().copied().find_map(header).ok_or_else(lacking)?;
-    let header: csv::StringRecord =
-        header.iter().map(|cell| cell.replace([' ', '-'], "_")).collect();
-    for row in rows {
-        let row = row.map_err(|error| Error::input(&name, error.to_string()))?;
-        let cell =
-            |name: &str| column(&header, name).and_then(|at| row.get(at)).unwrap_or_default();
-        let error = |heading: &str, expected: &str| {
-            let (line, at) = (
-                row.position().map_or(0, csv::Position::line),
-                column(&header, heading).unwrap_or(0) + 1,
-            );
-            Error::input(
-                &name,
-                format!(
-                    "line {line}, column {at} ({heading}): expected {expected}, found `{:.40}`",
-                    cell(heading)
-                ),
-            )
+    let table = SideTable::read(path, |head| find_header(head).is_some().into())?;
+    let head = table.head();
+    let header = find_header(&head).ok_or_else(|| {
+        table.error("line 1: expected the columns `label` and `on`, as --features writes them")
+    })?;
+    let features = SUBJECTS.iter().flat_map(|subject| subject.features()).map(|one| one.name);
+    let columns: IndexMap<&str, usize> = (["label", "rule", "on"].into_iter().chain(features))
+        .filter_map(|title| Some((title, header.column(&[title])?)))
+        .collect();
+    let style = learn_style(&head);
+    for row in table.rows() {
+        let row = row?;
+        let cell = |title: &str| columns.get(title).map_or("", |&at| row.cell(at));
+        let is_comment = row.is_marked()
+            && (columns["label"] == 0 || Subject::named(&cell("on").to_lowercase()).is_none());
+        if row.line <= header.line || row.cells == header.cells || is_comment {
+            continue;
+        }
+        let error = |title: &str, expected: &str| {
+            let column = columns.get(title).map_or(1, |at| at + 1);
+            table.error(format!(
+                "line {}, column {column} ({title}): expected {expected}, found `{:.40}`",
+                row.line,
+                cell(title)
+            ))
         };
         let is_problem = match cell("label") {
             "" | "?" | "label" => continue,
@@ -130,10 +119,11 @@ pub fn read(path: &Path, lessons: &mut IndexMap<&'static str, Lesson>) -> Result
             label if is_among(NO, label) => false,
             _ => return Err(error("label", "yes, no or nothing")),
         };
-        let subject = Subject::named(cell("on"))
+        let subject = Subject::named(&cell("on").to_lowercase())
             .ok_or_else(|| error("on", "a kind of example, such as execution"))?;
         let values = subject.features().map(|feature| {
-            value(cell(feature.name), feature.unit).ok_or_else(|| error(feature.name, "a number"))
+            value(cell(feature.name), feature.unit, style)
+                .ok_or_else(|| error(feature.name, "a number"))
         });
         let example = Labelled { values: values.collect::<Result<_>>()?, is_problem };
         lessons.entry(subject.name).or_default().push((example, cell("rule").to_owned()));
