@@ -52,6 +52,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         decimal: args.decimal,
         dates: args.dates,
         like,
+        salvage: session.reading.salvage,
     };
     match &inputs[..] {
         [input] if table.is_given() => {

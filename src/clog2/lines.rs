@@ -11,6 +11,7 @@ use crate::trace::line_map::{LineMap, WORLD_RANK};
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
 use crate::trace::text::Text;
+use crate::trace::unmatched::Unmatched;
 
 /// The kind of record for `MPI_COMM_SELF`, which each rank makes itself, on its own host.
 const SELF_CREATE: i32 = 1;
@@ -138,6 +139,11 @@ impl Lines {
     pub fn thread(&self, slot: Slot) -> i32 {
         let Line { process, thread, .. } = self.lines[slot.number as usize];
         self.world_rank(process).wrapping_mul(self.thread_count as i32).wrapping_add(thread)
+    }
+
+    /// Where unmatched records are, which were counted by the numbers of their lines.
+    pub fn locate(&self, records: &Unmatched) -> String {
+        records.on_ranks(|number| self.world_rank(self.lines[number as usize].process))
     }
 
     /// For each line by its number, the greatest time of its rank's records.

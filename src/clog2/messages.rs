@@ -12,6 +12,7 @@ use crate::trace::batch::Key;
 use crate::trace::error::Result;
 use crate::trace::resources::Resources;
 use crate::trace::sorter::Sorter;
+use crate::trace::unmatched::Unmatched;
 
 /// About what a waiting end takes in a hash table that is growing.
 const BYTES_PER_END: usize = 256;
@@ -123,11 +124,14 @@ impl Messages {
         Ok(())
     }
 
-    /// Hands on the messages that were spilled. Returns how many sends and receives have no partner.
-    pub fn finish(self, mut take: impl FnMut(Matched) -> Result<()>) -> Result<(u64, u64)> {
-        let mut lone = [0, 0];
+    /// Hands on the messages that were spilled. Returns the receives and the sends that have no
+    /// partner, by the numbers of their lines.
+    pub fn finish(self, mut take: impl FnMut(Matched) -> Result<()>) -> Result<[Unmatched; 2]> {
+        let mut lone = <[Unmatched; 2]>::default();
         for Queue { first, later } in self.waiting.into_values() {
-            lone[usize::from(first.is_send)] += 1 + later.map_or(0, |later| later.len() as u64);
+            for end in later.into_iter().flat_map(|later| *later).chain([first]) {
+                lone[usize::from(end.is_send)].add(end.slot.number);
+            }
         }
         if let Some([receives, sends]) = self.spilled {
             let mut ends = [receives.finish()?, sends.finish()?];
@@ -146,10 +150,12 @@ impl Messages {
                     }
                     (None, Some(_)) => 1,
                 };
-                lone[behind] += 1;
+                if let Some((_, bytes)) = ends[behind].peek() {
+                    lone[behind].add(End::decode(bytes, behind == 1).slot.number);
+                }
                 ends[behind].advance()?;
             }
         }
-        Ok((lone[1], lone[0]))
+        Ok(lone)
     }
 }

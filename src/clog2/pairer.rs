@@ -20,6 +20,7 @@ use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::report::{Report, a_few};
 use crate::trace::sequence::{CLOG2_INFO, Sequencer};
+use crate::trace::unmatched::Unmatched;
 
 /// The open states of this many lines fit the processor's own cache.
 const LINES_IN_CACHE: usize = 2048;
@@ -83,7 +84,7 @@ pub struct Pairer<'a> {
     sequencer: Sequencer,
     messages: Messages,
     output: Output<'a>,
-    lone_ends: BTreeMap<i32, u64>,
+    lone_ends: BTreeMap<i32, Unmatched>,
     backward: u64,
 }
 
@@ -111,7 +112,7 @@ impl Visitor for Pairer<'_> {
             }
             Part::End => {
                 let Some(open) = self.states.end(slot, category, info, &mut self.lookahead)? else {
-                    *self.lone_ends.entry(category).or_default() += 1;
+                    self.lone_ends.entry(category).or_default().add(slot.number);
                     return Ok(());
                 };
                 self.backward += u64::from(origin.time < open.start);
@@ -188,7 +189,7 @@ impl<'a> Pairer<'a> {
 
     /// Deals with what is still open, and describes what was written.
     pub fn finish(mut self, ending: &Ending<'_>) -> Result<(Metadata, Report)> {
-        let (sends, receives) = self.messages.finish(|matched| self.output.arrow(matched))?;
+        let [receives, sends] = self.messages.finish(|matched| self.output.arrow(matched))?;
         if ending.abrupt {
             self.catalog.describe_known();
         }
@@ -200,9 +201,9 @@ impl<'a> Pairer<'a> {
         open.sort_by(|(a, x), (b, y)| {
             last(a).total_cmp(&last(b)).then((a.id, y.opened).cmp(&(b.id, x.opened)))
         });
-        let mut lone_starts = BTreeMap::new();
+        let mut lone_starts = BTreeMap::<i32, Unmatched>::new();
         for (slot, open) in open {
-            *lone_starts.entry(open.category).or_default() += 1;
+            lone_starts.entry(open.category).or_default().add(slot.number);
             if keep {
                 let category = self.catalog.unfinished(open.category, !open.info().is_empty());
                 let info = [&1i32.to_be_bytes(), open.info()].concat();
@@ -228,19 +229,18 @@ impl<'a> Pairer<'a> {
             ),
         };
         let ends = ("unmatched-ends", "unmatched end", "dropped, of states that never started");
+        let lines = &self.output.lines;
         for ((kind, noun, what), counts) in [(starts, &lone_starts), (ends, &self.lone_ends)] {
-            let names = a_few(
-                counts.iter().map(|(&index, n)| format!("{} ({n})", self.catalog.name(index))),
-            );
-            report.tally(kind, counts.values().sum(), noun, &format!("{what}: {names}"));
+            let names = a_few(counts.iter().map(|(&index, lone)| {
+                format!("{} ({}) {}", self.catalog.name(index), lone.count(), lines.locate(lone))
+            }));
+            let count = counts.values().map(Unmatched::count).sum();
+            report.tally(kind, count, noun, &format!("{what}: {names}"));
         }
-        report.tally("unmatched-sends", sends, "unmatched send", "dropped for want of a receive");
-        report.tally(
-            "unmatched-receives",
-            receives,
-            "unmatched receive",
-            "dropped for want of a send",
-        );
+        let what = format!("dropped for want of a receive, {}", lines.locate(&sends));
+        report.tally("unmatched-sends", sends.count(), "unmatched send", &what);
+        let what = format!("dropped for want of a send, {}", lines.locate(&receives));
+        report.tally("unmatched-receives", receives.count(), "unmatched receive", &what);
         report.tally(
             "backward-states",
             self.backward,

@@ -13,9 +13,14 @@ use crate::trace::source::Source;
 const PREAMBLE_SIZE: u64 = 1024;
 const LARGEST_BLOCK: i32 = 1 << 28;
 
-/// Whether a file that starts with these bytes is CLOG2 of some version.
+/// How a log starts, and also the text that MPE's `clog2_print` makes of one.
+pub const VERSION_PREFIX: &str = "CLOG-02.";
+
+/// Whether a file that starts with these bytes is CLOG2 of some version. A log ends its version
+/// with a NUL, and the printed text with a line end.
 pub fn is_clog2(start: &[u8]) -> bool {
-    start.starts_with(b"CLOG-02.")
+    let ending = start.iter().find(|byte| b"\0\r\n".contains(byte));
+    start.starts_with(VERSION_PREFIX.as_bytes()) && ending.is_none_or(|&byte| byte == 0)
 }
 
 /// A run of event ids that MPE reserved.
@@ -118,8 +123,10 @@ impl Preamble {
 
     fn parse(file: &str, bytes: &[u8]) -> Result<Self> {
         let fields = Fields { file, words: words(bytes).map_or(Vec::new(), |(_, words)| words) };
-        let digits =
-            fields.words.first().and_then(|word| word.trim_ascii().strip_prefix(b"CLOG-02."));
+        let digits = fields
+            .words
+            .first()
+            .and_then(|word| word.trim_ascii().strip_prefix(VERSION_PREFIX.as_bytes()));
         let version = digits
             .and_then(|digits| str::from_utf8(digits).ok()?.parse().ok())
             .filter(|&version| version >= 10);

@@ -1,4 +1,5 @@
-//! From a path, a pipe or a compressed file to seekable bytes of a known kind.
+//! From a path, a pipe or a compressed file to seekable bytes of a known kind. Text is
+//! decoded here.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -11,15 +12,17 @@ use flate2::read::MultiGzDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use super::Kind;
+use super::kind::{Kind, describe_unknown};
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
+use crate::trace::text_file;
 
 /// How much of a file is looked at to tell its kind.
 const SNIFF_BYTES: u64 = 4096;
 /// A trace compressed more often than this is refused.
-const MOST_LAYERS: usize = 3;
+const MAX_LAYERS: usize = 3;
 const GZIP: &[u8] = b"\x1f\x8b";
 
 /// The name that messages give an input.
@@ -27,14 +30,41 @@ pub fn display_name(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-/// Opens a seekable file in place, and copies anything else to a temporary one. What is of no known
-/// kind is refused before the copy. With `salvage`, compressed data ends where its damage begins.
-pub fn open(path: &Path, resources: &Resources, salvage: bool) -> Result<(Kind, Source)> {
-    open_as(path, resources, salvage, Kind::of)
+/// A file of a known kind.
+pub struct Input {
+    pub kind: Kind,
+    /// Unpacked, and in UTF-8 if it is JSON or a table.
+    pub source: Source,
+    pub report: Report,
 }
 
-/// [`open`], where `kind_of` tells the kind from the first bytes.
-pub fn open_as(
+/// Opens a seekable file in place, and copies anything else to a temporary one. What is of no known
+/// kind is refused before the copy. With `salvage`, compressed data ends where its damage begins.
+pub fn open(path: &Path, resources: &Resources, salvage: bool) -> Result<Input> {
+    decode(open_bytes(path, resources, salvage, Kind::of)?, resources, false)
+}
+
+/// [`open`], where what is of no other kind is a table.
+pub fn open_table(path: &Path, resources: &Resources, salvage: bool) -> Result<Input> {
+    let kind_of = |start: &[u8]| Kind::of(start).or((!is_compressed(start)).then_some(Kind::Table));
+    decode(open_bytes(path, resources, salvage, kind_of)?, resources, true)
+}
+
+fn decode(
+    (kind, source): (Kind, Source),
+    resources: &Resources,
+    expects_table: bool,
+) -> Result<Input> {
+    if !matches!(kind, Kind::Chrome | Kind::Table) {
+        return Ok(Input { kind, source, report: Report::default() });
+    }
+    let (source, report) = text_file::decode_source(source, resources)?;
+    let kind = if kind == Kind::Chrome { Kind::of_json(&source, expects_table)? } else { kind };
+    Ok(Input { kind, source, report })
+}
+
+/// `kind_of` tells the kind from the first bytes.
+fn open_bytes(
     path: &Path,
     resources: &Resources,
     salvage: bool,
@@ -71,7 +101,7 @@ fn begin(path: &Path, name: &str) -> Result<(File, bool, Vec<u8>)> {
     Ok((file, in_place, start))
 }
 
-pub fn is_compressed(start: &[u8]) -> bool {
+fn is_compressed(start: &[u8]) -> bool {
     let is_skippable_zstd = start.get(1..4) == Some(b"\x2a\x4d\x18");
     start.starts_with(GZIP) || start.starts_with(b"\x28\xb5\x2f\xfd") || is_skippable_zstd
 }
@@ -95,7 +125,7 @@ fn unpack(
 ) -> Result<(Kind, Source)> {
     let failure = Rc::new(Cell::new(None));
     let explain = |error: Error| failure.take().unwrap_or(error);
-    for _ in 0..MOST_LAYERS {
+    for _ in 0..MAX_LAYERS {
         if !is_compressed(&start) {
             break;
         }
@@ -117,23 +147,7 @@ fn unpack(
             return Ok((kind, Source::spool(name, &start, &mut rest, resources).map_err(explain)?));
         }
     }
-    let text = crate::trace::text_file::decode(&start);
-    let head = text.lines().next().unwrap_or_default();
-    if head.contains([',', ';', '\t'])
-        && !head.contains(|c: char| c.is_control() && c != '\t' || c == '\u{fffd}')
-    {
-        let advice =
-            "if that heads a table, name its times: trace-import --columns start=NAME,end=NAME";
-        return Err(Error::input(
-            name,
-            format!("not a trace: line 1 is \"{head:.100}\"; {advice}"),
-        ));
-    }
-    let shown = start[..start.len().min(12)].escape_ascii();
-    Err(Error::input(
-        name,
-        format!("not a trace: byte 0 starts \"{shown}\"; expected {}", Kind::KNOWN),
-    ))
+    Err(Error::input(name, format!("not a trace: {}", describe_unknown(&start))))
 }
 
 /// Remembers a decompressor's failure, so that it is not taken for one of the temporary file.

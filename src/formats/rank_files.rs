@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Kind, display_name, input};
+use super::input::{self, Input, display_name};
+use super::kind::Kind;
 use crate::clog2::log::Log;
 use crate::clog2::preamble::is_clog2;
 use crate::trace::error::{Error, InFile, Result};
@@ -36,7 +37,7 @@ pub fn gather(
                 short.push(display_name(&file));
                 continue;
             }
-            let (kind, mut source) = input::open(&file, resources, salvage)?;
+            let Input { kind, mut source, .. } = input::open(&file, resources, salvage)?;
             if kind != Kind::Clog2 {
                 return Err(Error::input(
                     source.name(),

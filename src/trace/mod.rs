@@ -34,3 +34,4 @@ pub mod text;
 pub mod text_file;
 pub mod timelines;
 pub mod units;
+pub mod unmatched;

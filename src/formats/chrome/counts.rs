@@ -3,13 +3,24 @@
 use std::collections::BTreeMap;
 
 use crate::trace::report::{Report, a_few};
+use crate::trace::unmatched::Unmatched;
 
 #[derive(Default)]
 pub struct Counts {
-    pub lone_ends: u64,
-    pub unfinished: u64,
-    pub lone_starts: u64,
-    pub lone_finishes: u64,
+    /// The file lacks its closing bracket.
+    pub is_unclosed: bool,
+    /// It even ends inside an event.
+    pub is_cut: bool,
+    pub damaged: u64,
+    pub first_damage: Option<String>,
+    /// All that stands where an event should, and how much of that has no `ph`.
+    pub objects: u64,
+    pub phaseless: u64,
+    /// These four by slot.
+    pub lone_ends: Unmatched,
+    pub unfinished: Unmatched,
+    pub lone_starts: Unmatched,
+    pub lone_finishes: Unmatched,
     pub crowded: u64,
     pub timeless: u64,
     pub valueless: u64,
@@ -18,31 +29,35 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn report(&self, report: &mut Report) {
+    /// `place` names the timeline in a slot.
+    pub fn report(&self, place: impl Fn(u32) -> String) -> Report {
+        let mut report = Report::default();
+        if self.is_unclosed {
+            let what = "the closing bracket is missing: read to the last whole event";
+            report.say("unclosed-json", what);
+        }
+        if let Some(first) = &self.first_damage {
+            let what = format!("skipped; the first: {first}");
+            report.tally("damaged-events", self.damaged, "damaged event", &what);
+        }
         let phases = a_few(
             self.skipped.iter().map(|(phase, count)| format!("{} ({count})", phase.escape_ascii())),
         );
-        for (kind, count, noun, rest) in [
-            (
-                "skipped-records",
-                self.skipped.values().sum(),
-                "event",
-                &format!("of phases that are not used skipped: {phases}")[..],
-            ),
-            ("timeless-events", self.timeless, "event", "without `ts` dropped"),
-            ("valueless-samples", self.valueless, "counter value", "dropped: no number"),
-            ("unmatched-ends", self.lone_ends, "end event", "without a begin dropped"),
-            ("unmatched-starts", self.unfinished, "state", "without an end: ended with the trace"),
-            ("unmatched-sends", self.lone_starts, "flow start", "without a finish dropped"),
-            ("unmatched-receives", self.lone_finishes, "flow end", "without a start dropped"),
-            (
-                "crowded-rows",
-                self.crowded,
-                "asynchronous operation",
-                "put on a row in use: a process has at most 256",
-            ),
+        let what = format!("of phases that are not used skipped: {phases}");
+        report.tally("skipped-records", self.skipped.values().sum(), "event", &what);
+        report.tally("timeless-events", self.timeless, "event", "without `ts` dropped");
+        report.tally("valueless-samples", self.valueless, "counter value", "dropped: no number");
+        for (kind, lone, noun, rest) in [
+            ("unmatched-ends", &self.lone_ends, "end event", "without a begin dropped"),
+            ("unmatched-starts", &self.unfinished, "state", "without an end: ended with the trace"),
+            ("unmatched-sends", &self.lone_starts, "flow start", "without a finish dropped"),
+            ("unmatched-receives", &self.lone_finishes, "flow end", "without a start dropped"),
         ] {
-            report.tally(kind, count, noun, rest);
+            let places = a_few(lone.places().map(|slot| format!("{:.60}", place(slot))));
+            report.tally(kind, lone.count(), noun, &format!("{rest}, on {places}"));
         }
+        let what = "put on a row in use: a process has at most 256";
+        report.tally("crowded-rows", self.crowded, "asynchronous operation", what);
+        report
     }
 }

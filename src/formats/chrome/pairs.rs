@@ -130,7 +130,7 @@ impl Pairer<'_> {
                     .find(is_named);
                 match named.or(innermost().next()) {
                     Some(depth) => self.close(depth, link.time, link.args)?,
-                    None => importer.counts.lone_ends += 1,
+                    None => importer.counts.lone_ends.add(link.slot),
                 }
             }
             FLOW_FINISH | FLOW_STEP if waiting.is_some() => {
@@ -143,17 +143,19 @@ impl Pairer<'_> {
                 }
             }
             FLOW_FINISH => {
-                importer.counts.lone_finishes += self.early.len() as u64;
+                if let Some(earlier) = Link::at(&self.early, 0) {
+                    importer.counts.lone_finishes.add(earlier.slot);
+                }
                 self.early.clear();
                 self.early.push(key, [bytes]);
             }
             _ => {
                 match waiting {
                     Some(before) if before.role == SAMPLE => importer.sample(before, link.time)?,
-                    Some(before) => {
-                        importer.counts.lone_starts += u64::from(before.role == FLOW_START)
+                    Some(before) if before.role == FLOW_START => {
+                        importer.counts.lone_starts.add(before.slot)
                     }
-                    None => {}
+                    _ => {}
                 }
                 self.replace(key, bytes);
             }
@@ -196,18 +198,18 @@ impl Pairer<'_> {
         match (Link::at(&self.open, 0), Link::at(&self.early, 0)) {
             // The clocks of two processes may differ by more than a message takes.
             (Some(from), Some(to)) => importer.arrow(from, to)?,
-            (None, Some(_)) => importer.counts.lone_finishes += 1,
+            (None, Some(link)) => importer.counts.lone_finishes.add(link.slot),
             (Some(link), None) if link.role == SAMPLE => importer.sample(link, last)?,
             (Some(link), None) if matches!(link.role, BEGIN | ASYNC_BEGIN) => {
-                importer.counts.unfinished += self.open.len() as u64;
+                (0..self.open.len()).for_each(|_| importer.counts.unfinished.add(link.slot));
                 (0..self.open.len())
                     .rev()
                     .try_for_each(|depth| self.close(depth, last, Raw::default()))?;
             }
-            (link, None) => {
-                importer.counts.lone_starts +=
-                    u64::from(link.is_some_and(|link| link.role == FLOW_START))
+            (Some(link), None) if link.role == FLOW_START => {
+                importer.counts.lone_starts.add(link.slot)
             }
+            (_, None) => {}
         }
         self.open.clear();
         self.early.clear();

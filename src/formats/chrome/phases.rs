@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::event::{Event, is_true};
 use super::pairs::{Link, role};
-use super::tracks::{Kind, MOST_TRACKS};
+use super::tracks::{Kind, MAX_TRACKS};
 use super::{ARROW_END, Importer};
 use crate::formats::import::json::{Raw, scaled};
 use crate::trace::category::Topology;
@@ -15,23 +15,19 @@ fn hash<const N: usize>(kind: u8, parts: [&[u8]; N]) -> u64 {
     parts.iter().fold(kind.into(), |seed, part| xxh3_64_with_seed(part, seed))
 }
 
-impl Importer {
-    /// A time in microseconds, as nanoseconds.
-    #[inline]
-    fn time(&self, key: &str, value: Raw<'_>, at: u64) -> Result<Option<i64>> {
-        match scaled(value.bare(), 3) {
-            None if !value.is_missing() => Err(self.bad_time(key, value, at)),
-            time => Ok(time),
-        }
-    }
+/// A time in microseconds, as nanoseconds.
+#[inline]
+fn nanoseconds(value: Raw<'_>) -> Option<i64> {
+    scaled(value.bare(), 3)
+}
 
+impl Importer {
     #[cold]
-    fn bad_time(&self, key: &str, value: Raw<'_>, at: u64) -> Error {
+    fn bad_time(&mut self, key: &str, value: Raw<'_>, at: u64) -> Result<()> {
         let shown = value.bare()[..value.bare().len().min(40)].escape_ascii();
-        let what = format!(
+        self.damaged(format!(
             "the event at byte {at} has {key} `{shown}`: expected microseconds within ±9e15"
-        );
-        Error::input(&self.file, what)
+        ))
     }
 
     fn slot(&mut self, event: &Event<'_>, line: Raw<'_>) -> u32 {
@@ -85,7 +81,7 @@ impl Importer {
 
     /// Takes the event at byte `at`.
     pub(super) fn add(&mut self, event: &Event<'_>, at: u64, links: &mut Sorter) -> Result<()> {
-        if self.tracks.len() > MOST_TRACKS {
+        if self.tracks.len() > MAX_TRACKS {
             return Err(Error::input(
                 &self.file,
                 format!(
@@ -93,15 +89,24 @@ impl Importer {
                 ),
             ));
         }
+        self.categories.check_names(self.tracks.name_bytes)?;
+        self.counts.objects += 1;
         let phase = match event.phase.bare() {
             b"M" => {
                 self.tracks.describe(event);
                 return Ok(());
             }
             &[phase] if b"XBEiIRCbenSFTpstf".contains(&phase) => phase,
-            other => return self.skip(*other.first().unwrap_or(&b'?')),
+            [] => {
+                self.counts.phaseless += 1;
+                return self.skip(b'?');
+            }
+            &[other, ..] => return self.skip(other),
         };
-        let Some(time) = self.time("ts", event.ts, at)? else {
+        let Some(time) = nanoseconds(event.ts) else {
+            if !event.ts.is_missing() {
+                return self.bad_time("ts", event.ts, at);
+            }
             self.counts.timeless += 1;
             return Ok(());
         };
@@ -178,8 +183,11 @@ impl Importer {
         at: u64,
         links: &mut Sorter,
     ) -> Result<()> {
-        let Some(duration) = self.time("dur", event.dur, at)?.filter(|&duration| duration >= 0)
-        else {
+        let duration = nanoseconds(event.dur);
+        if duration.is_none() && !event.dur.is_missing() {
+            return self.bad_time("dur", event.dur, at);
+        }
+        let Some(duration) = duration.filter(|&duration| duration >= 0) else {
             // It had not ended when the trace was written: a begin in a chain of its own.
             return Link {
                 chain: hash(b'X', [&link.opened.to_le_bytes()]),
@@ -188,8 +196,9 @@ impl Importer {
             }
             .push_to(links);
         };
-        let end =
-            link.time.checked_add(duration).ok_or_else(|| self.bad_time("dur", event.dur, at))?;
+        let Some(end) = link.time.checked_add(duration) else {
+            return self.bad_time("dur", event.dur, at);
+        };
         self.last = self.last.max(end);
         let stays = event.end_line.is_missing();
         let mut ends = [
@@ -208,7 +217,7 @@ impl Importer {
     fn samples(&mut self, event: &Event<'_>, link: Link<'_>, links: &mut Sorter) -> Result<()> {
         let (mut values, pid) = (Vec::new(), event.pid.text());
         event.args.members(|key, value| values.push((key, value.parse::<f64>())));
-        for &(key, value) in values.iter().take(MOST_TRACKS) {
+        for &(key, value) in values.iter().take(MAX_TRACKS) {
             let Some(value) = value else {
                 self.counts.valueless += 1;
                 continue;
@@ -219,6 +228,7 @@ impl Importer {
             };
             let track = [&name[..], b" ", event.id.bare()].concat();
             let slot = self.tracks.slot(&pid, Kind::Counter, &track);
+            self.categories.check_names(self.tracks.name_bytes)?;
             let args = Raw(&value.to_be_bytes());
             Link { chain: slot.into(), role: role::SAMPLE, slot, name: &name, args, ..link }
                 .push_to(links)?;

@@ -7,7 +7,7 @@ use super::event::Event;
 use crate::formats::import::json::Raw;
 use crate::formats::import::lines::{Line, joined};
 
-pub const MOST_TRACKS: usize = 200_000;
+pub const MAX_TRACKS: usize = 200_000;
 
 /// The kinds of track, in the order shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,6 +29,10 @@ struct Named {
 impl Named {
     fn new(id: &[u8]) -> Self {
         Self { id: String::from_utf8_lossy(id).into_owned(), ..Self::default() }
+    }
+
+    fn size(&self) -> usize {
+        self.name.as_ref().map_or(0, String::len) + self.label.len()
     }
 
     /// By the index that the file asks for, then by number, then by name.
@@ -53,6 +57,8 @@ pub struct Tracks {
     tracks: Vec<(usize, Kind, Named)>,
     slots: HashMap<Vec<u8>, u32>,
     key: Vec<u8>,
+    /// How long the ids, names and labels are in all.
+    pub name_bytes: usize,
 }
 
 impl Tracks {
@@ -61,8 +67,10 @@ impl Tracks {
     }
 
     fn process(&mut self, pid: &[u8]) -> usize {
-        let new = |all: &mut IndexMap<_, _>| all.insert_full(pid.to_vec(), Named::new(pid)).0;
-        self.processes.get_index_of(pid).unwrap_or_else(|| new(&mut self.processes))
+        self.processes.get_index_of(pid).unwrap_or_else(|| {
+            self.name_bytes += pid.len();
+            self.processes.insert_full(pid.to_vec(), Named::new(pid)).0
+        })
     }
 
     #[inline]
@@ -76,6 +84,7 @@ impl Tracks {
         }
         let (slot, process) = (self.tracks.len() as u32, self.process(pid));
         self.tracks.push((process, kind, Named::new(id)));
+        self.name_bytes += self.key.len();
         self.slots.insert(self.key.clone(), slot);
         slot
     }
@@ -109,12 +118,27 @@ impl Tracks {
             _ => return,
         };
         let text = |key| Some(event.args.member(key)).filter(|v| !v.is_missing()).map(Raw::string);
+        let before = named.size();
         match what {
             b"name" => named.name = text("name"),
             b"labels" => named.label = text("labels").unwrap_or_default(),
             b"sort_index" => named.sort_index = event.args.member("sort_index").whole(),
             _ => {}
         }
+        self.name_bytes = self.name_bytes + named.size() - before;
+    }
+
+    /// The name of a track, after that of its process.
+    pub fn name(&self, slot: usize) -> String {
+        let (process, kind, track) = &self.tracks[slot];
+        let own = track.shown(["thread ", "async ", ""][*kind as usize]);
+        joined(&self.processes[*process].shown("process "), &own)
+    }
+
+    /// How long the lines' names will be in all, since each repeats that of its process.
+    pub fn line_name_bytes(&self) -> usize {
+        let processes = self.tracks.iter().map(|(process, ..)| self.processes[*process].size());
+        self.name_bytes + processes.sum::<usize>()
     }
 
     /// The line of each slot. Without a `rank` for the whole file, each process in use is one.
@@ -126,13 +150,13 @@ impl Tracks {
         });
         let (mut lines, mut ranks) = (vec![Line::default(); self.tracks.len()], HashMap::default());
         for (order, slot) in (0..).zip(slots) {
-            let ((process, kind, track), next) = (&self.tracks[slot], ranks.len() as i32);
-            let own = track.shown(["thread ", "async ", ""][*kind as usize]);
+            let (process, kind, _) = &self.tracks[slot];
+            let next = ranks.len() as i32;
             lines[slot] = Line {
                 rank: rank.unwrap_or(*ranks.entry(process).or_insert(next)),
                 order,
                 is_counter: *kind == Kind::Counter,
-                name: joined(&self.processes[*process].shown("process "), &own),
+                name: self.name(slot),
                 ..Line::default()
             };
         }

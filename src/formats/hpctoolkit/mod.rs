@@ -167,7 +167,7 @@ pub fn import(file: &Source, mut writer: Writer) -> Result<Report> {
     let threads = threads(&mut meta, &mut profile, &mut trace)?;
     let (contexts, resources) = (Contexts::read(&mut meta)?, writer.resources());
     let (by_name, open, entered, opened) = Default::default();
-    let (categories, sink) = (Categories::new(name), Sink::new(resources));
+    let (categories, sink) = (Categories::new(name, resources), Sink::new(resources));
     let mut stacks = Stacks { meta, contexts, categories, by_name, sink, open, entered, opened };
     let (mut origin, mut unknown, mut backward) = (None, 0, 0);
     resources.progress.expect(threads.iter().map(|t| t.samples.end - t.samples.start).sum());

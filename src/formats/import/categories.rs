@@ -14,10 +14,17 @@ use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
+use crate::trace::resources::Resources;
 
-const MOST_CATEGORIES: usize = 200_000;
+const MAX_CATEGORIES: usize = 200_000;
 /// Past this many formats of one name, the keys are data rather than keys.
-const MOST_FORMATS: usize = 64;
+const MAX_FORMATS: usize = 64;
+/// A name or key is held for the lookup, in the table, and again while that is written.
+const COPIES: usize = 3;
+/// What an info key takes in memory, beside its text.
+const BYTES_PER_KEY: usize = 56;
+/// Names and keys may take half of `--memory`, and always this much.
+const MIN_NAME_BUDGET: usize = 32 << 20;
 
 /// One of the categories of a name.
 struct Variant {
@@ -36,6 +43,9 @@ pub struct Categories {
     /// By topology, and then counters.
     by_name: [HashMap<Vec<u8>, Vec<Variant>>; 4],
     collapsed: u64,
+    /// The memory that names and info keys take, and may take.
+    held: usize,
+    budget: usize,
     /// What [`Categories::with_fields`] takes.
     pub fields: Fields,
     /// What [`Categories::with_fields`] gives.
@@ -45,8 +55,29 @@ pub struct Categories {
 const COUNTERS: usize = 3;
 
 impl Categories {
-    pub fn new(file: &str) -> Self {
-        Self { file: file.to_owned(), ..Self::default() }
+    pub fn new(file: &str, resources: &Resources) -> Self {
+        let budget = MIN_NAME_BUDGET.max(resources.memory / 2);
+        Self { file: file.to_owned(), budget, ..Self::default() }
+    }
+
+    /// Refuses an input whose names do not fit in memory, with those of its lines, which have
+    /// `line_bytes` in all.
+    #[inline]
+    pub fn check_names(&self, line_bytes: usize) -> Result<()> {
+        if self.held + COPIES * line_bytes > self.budget {
+            Err(self.too_many_names())
+        } else {
+            Ok(())
+        }
+    }
+
+    #[cold]
+    fn too_many_names(&self) -> Error {
+        let what = format!(
+            "its names and info keys pass the limit of {} MiB in memory: raise --memory, or move what varies out of the names",
+            self.budget >> 20
+        );
+        Error::input(&self.file, what)
     }
 
     /// Takes over the categories of another trace. `spell` gives a name as the source has it.
@@ -69,13 +100,16 @@ impl Categories {
     #[cold]
     fn add(&mut self, table: usize, name: &[u8], topology: Topology) -> Result<usize> {
         let index = self.list.len();
-        if index >= MOST_CATEGORIES {
+        if index >= MAX_CATEGORIES {
             let what =
                 "it is past the limit of 200,000 categories: move what varies out of the names";
             return Err(Error::input(&self.file, what));
         }
+        self.held += COPIES * name.len();
+        self.check_names(0)?;
         let names = self.by_name.iter().map(|names| names.len() as u32).sum();
-        let variants = self.by_name[table].entry(name.to_vec()).or_default();
+        let variants =
+            self.by_name[table].entry(name.to_vec()).or_insert_with(|| Vec::with_capacity(1));
         let color = variants.first().map_or(default_color(names), |v| self.list[v.index].color);
         variants.push(Variant { index, keys: Vec::new(), borrowed: false });
         self.list.push(Category { color, ..Category::new(index as i32, name, topology) });
@@ -134,7 +168,7 @@ impl Categories {
                 return Ok(*index as i32);
             }
         }
-        if variants.len() >= MOST_FORMATS && !self.fields.keys().starts_with(b"args\xff") {
+        if variants.len() >= MAX_FORMATS && !self.fields.keys().starts_with(b"args\xff") {
             self.collapsed += 1;
             self.fields.collapse();
             return self.with_fields(name, topology);
@@ -147,7 +181,10 @@ impl Categories {
             last.keys = self.fields.keys().to_vec();
         }
         self.list[index].format = self.fields.format();
-        self.fields.encode(&self.list[index].format.codes, &mut self.info);
+        let codes = &self.list[index].format.codes;
+        self.held += COPIES * self.fields.keys().len() + BYTES_PER_KEY * codes.len();
+        self.check_names(0)?;
+        self.fields.encode(codes, &mut self.info);
         Ok(index as i32)
     }
 

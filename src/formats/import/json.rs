@@ -223,6 +223,17 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// Whether this text starts like an object, or like an array of them.
+pub fn has_objects(start: &[u8]) -> bool {
+    let mut scanner = Scanner::new(start);
+    if scanner.take(b'[') {
+        // A tracer that writes a comma before each event writes one before the first too.
+        scanner.take(b',');
+        return matches!(scanner.peek(), None | Some(b'{' | b']'));
+    }
+    scanner.take(b'{') && scanner.peek() == Some(b'"')
+}
+
 /// The decimal number `text` times ten to the power of `shift`, rounded to a whole number.
 #[inline]
 pub fn scaled(text: &[u8], shift: i32) -> Option<i64> {

@@ -5,4 +5,4 @@ pub mod fields;
 pub mod json;
 pub mod lines;
 pub mod sink;
-pub mod unicode;
+pub mod stream;

@@ -21,6 +21,9 @@ pub use lattice::Blocks;
 /// Points and corners are counted in 32 bits, and arrays are held as doubles while they are read.
 const MOST_NUMBERS: usize = 1 << 29;
 
+/// How much of a file is looked at to tell its format.
+const SNIFF_BYTES: usize = 4096;
+
 /// Where a mesh and its ranks come from.
 #[derive(Debug, Clone, Default)]
 pub struct MeshOptions {
@@ -121,15 +124,16 @@ fn index(number: f64) -> u32 {
 
 fn read_file(path: &Path, wanted: Wanted<'_>, may_list: bool) -> Result<Vec<Piece>> {
     let name = path.display().to_string();
-    let mut bytes = fs::read(path).in_file(&name)?;
-    if encoding_rs::Encoding::for_bom(&bytes).is_some() && !surfaces::is_binary_stl(&bytes) {
-        bytes = text_file::decode(&bytes).into_bytes();
-    }
+    let bytes = fs::read(path).in_file(&name)?;
     let start =
-        String::from_utf8_lossy(bytes[..bytes.len().min(1024)].trim_ascii_start()).to_lowercase();
+        text_file::decode(&bytes[..bytes.len().min(SNIFF_BYTES)]).trim_start().to_lowercase();
     let mut pieces = match &start {
         _ if surfaces::is_binary_stl(&bytes) => vec![surfaces::binary_stl(&bytes)],
         _ if start.starts_with("# vtk") => {
+            let is_binary =
+                start.lines().skip(2).any(|line| line.trim_start().starts_with("binary"));
+            let text = (!is_binary).then(|| text_file::decode_keeping_line_ends(&bytes));
+            let bytes = text.as_ref().map_or(&bytes[..], |text| text.as_bytes());
             vec![legacy::read(&name, bytes.trim_ascii_start(), wanted)?]
         }
         _ if start.starts_with('<') => match vtu::read(&name, &bytes, wanted)? {

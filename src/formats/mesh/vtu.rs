@@ -7,6 +7,7 @@ use super::{MOST_NUMBERS, Mesh, Piece, Wanted, index, too_large};
 use crate::formats::numbers::{Scalar, inflate};
 use crate::formats::xml::{Document, Element};
 use crate::trace::error::{Error, Result};
+use crate::trace::text_file;
 
 pub enum Content {
     Pieces(Vec<Piece>),
@@ -159,7 +160,11 @@ pub fn read(file: &str, bytes: &[u8], wanted: Wanted<'_>) -> Result<Content> {
         .and_then(|at| Some(at + memchr::memchr(b'_', &bytes[at..])?));
     let (text, appended) =
         underscore.map_or((bytes, &[][..]), |at| (&bytes[..at], &bytes[at + 1..]));
-    let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
+    let text = text_file::decode_keeping_line_ends(text);
+    // In UTF-16 the search above finds nothing, and what is appended can only be text.
+    if underscore.is_none() && text.contains("<AppendedData") && bytes != text.as_bytes() {
+        return read(file, text.as_bytes(), wanted);
+    }
     let document = Document::parse(file, &text, underscore.is_some())?;
     let root = document.root();
     if let Some(list) = root.all("PUnstructuredGrid").next() {

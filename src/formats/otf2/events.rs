@@ -11,6 +11,7 @@ use super::records::{Bytes, MALFORMED, Stop, TIMESTAMP};
 use crate::formats::import::lines::{Line, joined};
 use crate::trace::category::Topology;
 use crate::trace::error::Result;
+use crate::trace::text::shorten;
 
 const DEEPEST: usize = 100_000;
 /// How far down the stack a leave looks for its region.
@@ -170,7 +171,7 @@ impl<'d> Replay<'d> {
                 self.close(trace, self.stack.len() - 1 - above)
             }
             None => {
-                trace.lone_leaves += 1;
+                trace.lone_leaves.add(self.slot);
                 Ok(())
             }
         }
@@ -278,7 +279,7 @@ impl<'d> Replay<'d> {
         let (root, sent, received) = (f.id()?, f.number()?, f.number()?);
         let info_at = self.infos.len();
         let name = trace.all.communicators.get(&id).map_or("", |c| trace.all.string(c.name));
-        let name = &name.as_bytes()[..name.len().min(200)];
+        let name = &shorten(name.as_bytes(), 200)[..];
         let size = (name.len() as u16).to_be_bytes();
         for part in [
             &id.to_be_bytes()[..],
@@ -357,7 +358,7 @@ impl<'d> Replay<'d> {
 
     /// Ends what is still open at the location's last event. Returns the counters.
     pub fn finish(mut self, trace: &mut Trace<'d>) -> Result<Vec<Series>> {
-        trace.never_left += self.stack.len() as u64;
+        self.stack.iter().for_each(|_| trace.never_left.add(self.slot));
         (0..self.stack.len()).rev().try_for_each(|depth| self.close(trace, depth))?;
         Ok(self.series.into_values().flatten().collect())
     }

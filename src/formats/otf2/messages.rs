@@ -10,6 +10,7 @@ use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
 
 use crate::formats::import::categories::Categories;
+use crate::formats::import::lines::Line;
 use crate::formats::import::sink::{Point, Sink, key_tick, tick_key};
 use crate::trace::batch::Key;
 use crate::trace::category::Topology;
@@ -17,6 +18,7 @@ use crate::trace::error::Result;
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::sorter::Sorter;
+use crate::trace::unmatched::Unmatched;
 
 /// About what a channel with a short queue takes in a table that is growing, and a waiting end.
 const CHANNEL_BYTES: usize = 400;
@@ -127,21 +129,22 @@ impl Messages {
     }
 
     /// Makes the arrows of the second reading, and counts the ends that are left.
-    pub fn finish(self, sink: &mut Sink, report: &mut Report) -> Result<()> {
-        let (mut lone, mut cancelled) = ([0, 0], 0);
+    pub fn finish(self, sink: &mut Sink, lines: &[Line], report: &mut Report) -> Result<()> {
+        let mut lone = <[Unmatched; 2]>::default();
+        let mut cancelled = 0;
         self.queues
             .values()
             .flat_map(|queue| &queue.waiting)
-            .for_each(|end| lone[usize::from(end.is_send)] += 1);
+            .for_each(|end| lone[usize::from(end.is_send)].add(end.at.1));
         if let Some(([receives, sends], category)) = self.sorters.zip(self.category) {
             let (mut receives, mut sends) = (receives.finish()?, sends.finish()?);
             while let Some(next) = sends.peek() {
                 let (key, send) = (next.0, End::decode(true, next));
                 match receives.peek().map(|receive| (key[..2].cmp(&receive.0[..2]), receive)) {
                     _ if self.cancelled.contains(&(send.posted, send.at.1)) => cancelled += 1,
-                    None | Some((Ordering::Less, _)) => lone[1] += 1,
-                    Some((Ordering::Greater, _)) => {
-                        lone[0] += 1;
+                    None | Some((Ordering::Less, _)) => lone[1].add(send.at.1),
+                    Some((Ordering::Greater, receive)) => {
+                        lone[0].add(End::decode(false, receive).at.1);
                         receives.advance()?;
                         continue;
                     }
@@ -152,22 +155,23 @@ impl Messages {
                 }
                 sends.advance()?;
             }
-            while receives.peek().is_some() {
-                lone[0] += 1;
+            while let Some(receive) = receives.peek() {
+                lone[0].add(End::decode(false, receive).at.1);
                 receives.advance()?;
             }
         }
+        let locate = |lone: &Unmatched| lone.on_ranks(|slot| lines[slot as usize].rank);
         report.tally(
             "unmatched-sends",
-            lone[1],
+            lone[1].count(),
             "unmatched send",
-            "dropped: the trace has no receive to go with",
+            &format!("dropped: the trace has no receive to go with, {}", locate(&lone[1])),
         );
         report.tally(
             "unmatched-receives",
-            lone[0],
+            lone[0].count(),
             "unmatched receive",
-            "dropped: the trace has no send to go with",
+            &format!("dropped: the trace has no send to go with, {}", locate(&lone[0])),
         );
         report.tally("cancelled-sends", cancelled, "cancelled send", "dropped");
         Ok(())

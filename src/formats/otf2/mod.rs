@@ -22,6 +22,7 @@ use crate::trace::metadata::Metadata;
 use crate::trace::report::{Report, a_few};
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
+use crate::trace::unmatched::Unmatched;
 use definitions::{Clock, Definitions};
 use events::Replay;
 use local::Local;
@@ -51,8 +52,8 @@ struct Trace<'d> {
     skipped: [u64; 256],
     undefined_regions: BTreeSet<u32>,
     crossings: u64,
-    lone_leaves: u64,
-    never_left: u64,
+    lone_leaves: Unmatched,
+    never_left: Unmatched,
     unknown_peers: u64,
     /// The files of local definitions that are absent, if other locations have theirs.
     missing: Vec<String>,
@@ -105,15 +106,15 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
         all: &all,
         clock,
         places: Places::new(&all),
-        categories: Categories::new(anchor.name()),
+        categories: Categories::new(anchor.name(), &resources),
         sink: Sink::new(&resources).with_padding(events::COLLECTIVE_BYTES),
         messages: Messages::new(&resources, sorts),
         last: i64::MIN,
         skipped: [0; 256],
         undefined_regions: BTreeSet::new(),
         crossings: 0,
-        lone_leaves: 0,
-        never_left: 0,
+        lone_leaves: Unmatched::default(),
+        never_left: Unmatched::default(),
         unknown_peers: 0,
         missing: Vec::new(),
     };
@@ -131,7 +132,7 @@ pub fn import(anchor: &Source, mut writer: Writer) -> Result<Report> {
 
     let (mut metadata, mut report) = (Metadata::default(), trace.report());
     let Trace { places, categories, mut sink, messages, .. } = trace;
-    messages.finish(&mut sink, &mut report)?;
+    messages.finish(&mut sink, &places.lines, &mut report)?;
     categories.finish(&mut metadata, &mut report);
     let used = (0..).zip(&places.lines).filter(|&(id, _)| sink.is_used(id as usize));
     lines::write_maps(used, &places.levels, &mut metadata);
@@ -220,6 +221,7 @@ impl Trace<'_> {
             "of local definitions missing, so names and times there may be wrong and messages lost: {}",
             a_few(&self.missing)
         );
+        let locate = |lone: &Unmatched| lone.on_ranks(|slot| self.places.lines[slot as usize].rank);
         for (kind, count, noun, rest) in [
             ("missing-definitions", self.missing.len() as u64, "file", &missing[..]),
             ("skipped-records", families.values().sum(), "record", &skipped[..]),
@@ -232,15 +234,21 @@ impl Trace<'_> {
             ),
             (
                 "unmatched-ends",
-                self.lone_leaves,
+                self.lone_leaves.count(),
                 "leave event",
-                "dropped, each of a region that is not open",
+                &format!(
+                    "dropped, each of a region that is not open, {}",
+                    locate(&self.lone_leaves)
+                ),
             ),
             (
                 "unmatched-starts",
-                self.never_left,
+                self.never_left.count(),
                 "region",
-                "never left: ended at the location's last event",
+                &format!(
+                    "never left: ended at the location's last event, {}",
+                    locate(&self.never_left)
+                ),
             ),
             (
                 "unknown-peers",

@@ -7,22 +7,21 @@ use super::composites::Composites;
 use super::lines::{Lines, Repeats, whole};
 use super::meaning::Table;
 use crate::formats::import::categories::Categories;
-use crate::formats::import::unicode;
 use crate::slog2::writer::Writer;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
 use crate::trace::error::Result;
 use crate::trace::report::Report;
 use crate::trace::source::Source;
+use crate::trace::text_file::line_at;
 
 /// The numbers by which a spreadsheet knows the years 2000 to 2049.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;
 
 pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Result<Report> {
     let resources = writer.resources().clone();
-    let (source, start) = unicode::narrow(source, &resources)?;
-    let table = Table::open(source, start, options)?;
-    let mut categories = Categories::new(table.source.name());
+    let table = Table::open(source, options)?;
+    let mut categories = Categories::new(table.source.name(), &resources);
     let mut lines = Lines::new(match table.layout.has(Role::EndLine) {
         _ if table.is_printed => Repeats::Same,
         true => Repeats::Refused,
@@ -41,7 +40,7 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
         && table.origin.is_none();
     writer.expect_any_order();
     resources.progress.expect(table.source.len());
-    table.rows(|row| {
+    let skipped = table.rows(|row| {
         if done == 0 {
             unused_date = table.unused_date(row);
         }
@@ -50,6 +49,7 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
         nameless += u64::from(table.is_nameless(row));
         resources.progress.advance(row.at - std::mem::replace(&mut done, row.at));
         let ((start, end), [first, last]) = (table.interval(row)?, table.lines(row, &mut lines)?);
+        categories.check_names(lines.name_bytes)?;
         let topology = match &table.cell(row, Role::Topology)[..] {
             "" if first != last => Topology::Arrow,
             "" if end.is_none() => Topology::Event,
@@ -103,7 +103,12 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
     if let Some(heading) = unused_date.filter(|_| table.saw(Form::Clock)) {
         report.say("unused-date", format!("the times of day were all put on one day, without the column `{heading}`: to use it, put the date in each start and end"));
     }
-    report.tally("total-rows", table.totals.get(), "row", "of totals skipped");
+    if let Some((at, what)) = skipped.first_damage {
+        let what = format!("skipped; the first: line {}: {what}", line_at(&table.source, at));
+        report.tally("damaged-rows", skipped.damaged, "damaged row", &what);
+        metadata.annotations.partial = true;
+    }
+    report.tally("total-rows", skipped.totals, "row", "of totals skipped");
     if ends_in_total && totals == 1 {
         report.say(
             "total-rows",

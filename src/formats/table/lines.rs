@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use crate::trace::line_map::{LineMap, SOURCE, WORLD_RANK};
 use crate::trace::metadata::Metadata;
 
-pub const MOST_LINES: usize = 200_000;
+pub const MAX_LINES: usize = 200_000;
 
 /// The place of a source among the labels, if there is one, and a number.
 type Rank = (Option<usize>, i32);
@@ -61,6 +61,8 @@ pub struct Lines {
     moved: HashMap<(i32, Option<Rank>), i32>,
     /// No id from 0 up to this one is free.
     free: i32,
+    /// How long the names and labels are in all.
+    pub name_bytes: usize,
 }
 
 fn place_in(texts: &mut IndexSet<String>, text: &str) -> usize {
@@ -86,7 +88,9 @@ impl Lines {
     pub fn id(&mut self, cell: &str, rank: &str) -> Result<i32, &'static str> {
         let number = if cell.is_empty() { Some(0) } else { whole(cell) };
         let wanted = number.filter(|_| self.by_number != Some(false)).unwrap_or_else(|| {
+            let known = self.names.len();
             let place = place_in(&mut self.names, cell);
+            self.name_bytes += if place == known { cell.len() } else { 0 };
             self.id_of_name(place)
         });
         self.by_number.get_or_insert(number.is_some());
@@ -94,6 +98,8 @@ impl Lines {
         if self.repeats == Repeats::Same && line.rank.is_some() {
             return Ok(wanted);
         }
+        let labels = self.labels.len();
+        let rank_bytes = rank.len();
         let rank = match split_rank(rank) {
             _ if rank.is_empty() => None,
             Some((label, number)) => {
@@ -101,6 +107,7 @@ impl Lines {
             }
             None => return Err("expected a number, or SOURCE:NUMBER"),
         };
+        self.name_bytes += if self.labels.len() > labels { rank_bytes } else { 0 };
         if line.wanted == wanted && (rank.is_none() || line.rank.is_none() || line.rank == rank) {
             line.rank = line.rank.or(rank);
             return Ok(wanted);
@@ -114,6 +121,7 @@ impl Lines {
             while self.by_id.contains_key(&self.free) {
                 self.free += 1;
             }
+            self.name_bytes += cell.len();
             self.by_id.insert(self.free, Line { wanted, rank });
             self.free
         }))

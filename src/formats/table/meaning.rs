@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use super::TableOptions;
 use super::cells::{self, Decimal, Form, Moment, Style};
 use super::columns::{self, Role, Unit, Wanted};
-use super::lines::{Lines, MOST_LINES, split_rank, whole};
-use super::rows::{HEAD_BYTES, Layout, Row, at_row, decode};
+use super::layout::{HEAD_BYTES, Layout, head};
+use super::lines::{Lines, MAX_LINES, split_rank, whole};
+use super::rows::{Failure, Row, as_text, at_row};
 use crate::formats::import::categories::Categories;
 use crate::formats::import::json::{Raw, Scanner};
 use crate::trace::category::Topology;
@@ -40,7 +41,7 @@ fn unguard(cell: Cow<'_, str>) -> Cow<'_, str> {
 /// What gives the cells of one file their meaning.
 pub struct Table {
     pub source: Source,
-    start: u64,
+    salvage: bool,
     pub layout: Layout,
     style: Style,
     /// For start, end and duration.
@@ -52,17 +53,23 @@ pub struct Table {
     like: Option<HashMap<i32, String>>,
     /// For each [`Form`], whether a start or an end had it. A number that may count from 1970 has none.
     forms: [Cell<bool>; 3],
-    /// How many rows of totals the last reading passed over.
-    pub totals: Cell<u64>,
+}
+
+/// The rows that a reading passed over.
+#[derive(Default)]
+pub struct Skipped {
+    pub totals: u64,
+    pub damaged: u64,
+    /// Where the first damaged row is, and what is wrong with it.
+    pub first_damage: Option<(u64, String)>,
 }
 
 impl Table {
-    pub fn open(source: Source, start: u64, options: &TableOptions) -> Result<Self> {
+    pub fn open(source: Source, options: &TableOptions) -> Result<Self> {
         let advice =
             "say which column is which with --columns start=...,end=...,category=...,line=...";
-        let layout =
-            Layout::find(&source.bytes(start, HEAD_BYTES)?, &Wanted::parse(&options.columns)?)
-                .map_err(|what| Error::input(source.name(), format!("{what}: {advice}")))?;
+        let layout = Layout::find(&head(&source)?, &Wanted::parse(&options.columns)?)
+            .map_err(|what| Error::input(source.name(), format!("{what}: {advice}")))?;
         let unit =
             |role: Role| columns::split_unit(&layout.headings[layout.places[role as usize]?]).1;
         let units =
@@ -73,7 +80,7 @@ impl Table {
         );
         let mut table = Self {
             source,
-            start,
+            salvage: options.salvage,
             layout,
             style,
             units,
@@ -81,7 +88,6 @@ impl Table {
             origin: None,
             like: None,
             forms: Default::default(),
-            totals: Cell::new(0),
         };
         if let Some(like) = &options.like {
             let timelines = Timelines::new("--like", like, None)?;
@@ -105,17 +111,29 @@ impl Table {
     }
 
     /// Hands `take` each row but those that are surely totals, until it returns false.
-    pub fn rows(&self, mut take: impl FnMut(&Row<'_>) -> Result<bool>) -> Result<()> {
-        self.totals.set(0);
-        self.layout.read(&self.source, self.start, |row| {
-            let has_no_start =
-                || !self.cell(row, Role::Start).contains(|c: char| c.is_ascii_digit());
-            if self.says_total(row) && (self.is_nameless(row) || has_no_start()) {
-                self.totals.set(self.totals.get() + 1);
-                return Ok(true);
-            }
-            take(row)
-        })
+    pub fn rows(&self, mut take: impl FnMut(&Row<'_>) -> Result<bool, Failure>) -> Result<Skipped> {
+        let mut skipped = Skipped::default();
+        self.layout.read(&self.source, |row| {
+            let taken = row.and_then(|row| {
+                let has_no_start =
+                    || !self.cell(row, Role::Start).contains(|c: char| c.is_ascii_digit());
+                if self.says_total(row) && (self.is_nameless(row) || has_no_start()) {
+                    skipped.totals += 1;
+                    return Ok(true);
+                }
+                take(row)
+            });
+            taken.or_else(|failure| match failure {
+                Failure::Row(at, what) if self.salvage => {
+                    skipped.damaged += 1;
+                    skipped.first_damage.get_or_insert((at, what));
+                    Ok(true)
+                }
+                Failure::Row(at, what) => Err(at_row(&self.source, at, &what)),
+                Failure::Fatal(error) => Err(error),
+            })
+        })?;
+        Ok(skipped)
     }
 
     #[inline]
@@ -169,7 +187,7 @@ impl Table {
             row.others
                 .iter()
                 .filter(|_| is_early)
-                .map(|(_, cell)| decode(cell.0))
+                .map(|(_, cell)| as_text(cell.0))
                 .filter(is_number)
                 .for_each(|cell| others.learn(cell.trim()));
             Ok(style.decimal.is_none()
@@ -203,8 +221,8 @@ impl Table {
     #[inline]
     fn text<'a>(&self, cell: Raw<'a>) -> Cow<'a, str> {
         match self.layout.delimiter.map_or_else(|| cell.text(), |_| cell.0.into()) {
-            Cow::Borrowed(bytes) => decode(bytes),
-            Cow::Owned(bytes) => decode(&bytes).into_owned().into(),
+            Cow::Borrowed(bytes) => as_text(bytes),
+            Cow::Owned(bytes) => as_text(&bytes).into_owned().into(),
         }
     }
 
@@ -228,13 +246,18 @@ impl Table {
     }
 
     #[cold]
-    pub fn bad(&self, row: &Row<'_>, role: Role, why: &str) -> Error {
+    pub fn bad(&self, row: &Row<'_>, role: Role, why: &str) -> Failure {
         let shown: String = self.cell(row, role).chars().take(60).collect();
-        at_row(&self.source, row.at, &format!("{} is `{shown}`: {why}", role.name()))
+        let mut what = format!("{} is `{shown}`: {why}", role.name());
+        if self.layout.delimiter.is_none() {
+            // One line of JSON may hold all the rows.
+            what += &format!(" (the row is at byte {})", row.at);
+        }
+        Failure::Row(row.at, what)
     }
 
     #[inline]
-    fn moment(&self, row: &Row<'_>, role: Role) -> Result<Option<Moment>> {
+    fn moment(&self, row: &Row<'_>, role: Role) -> Result<Option<Moment>, Failure> {
         let cell = self.cell(row, role);
         if cell.is_empty() {
             return Ok(None);
@@ -251,8 +274,9 @@ impl Table {
             ));
         }
         if role != Role::Duration && (moment.form != Form::Number || size < FAR_FROM_ZERO) {
-            self.forms[moment.form as usize].set(true);
+            let was_seen = self.forms[moment.form as usize].replace(true);
             if self.saw(Form::Date) && (self.saw(Form::Clock) || self.saw(Form::Number)) {
+                self.forms[moment.form as usize].set(was_seen);
                 let why = "the table mixes dates with times that have no date: give every start and end its date";
                 return Err(self.bad(row, role, why));
             }
@@ -262,7 +286,7 @@ impl Table {
 
     /// A row's start, and its end if it has one, in seconds after the origin.
     #[inline]
-    pub fn interval(&self, row: &Row<'_>) -> Result<(f64, Option<f64>)> {
+    pub fn interval(&self, row: &Row<'_>) -> Result<(f64, Option<f64>), Failure> {
         let start = self
             .moment(row, Role::Start)?
             .ok_or_else(|| self.bad(row, Role::Start, "every row needs one"))?;
@@ -299,7 +323,7 @@ impl Table {
         row: &Row<'_>,
         topology: Topology,
         categories: &mut Categories,
-    ) -> Result<i32> {
+    ) -> Result<i32, Failure> {
         let (fields, info) = (&mut categories.fields, self.cell(row, Role::Info));
         fields.clear();
         if info.starts_with('{') {
@@ -318,7 +342,7 @@ impl Table {
                 fields.json(&key.text(), value);
                 continue;
             }
-            let cell = decode(value.0);
+            let cell = as_text(value.0);
             let cell = cell.trim();
             // An id such as 007 is text.
             let is_padded = matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
@@ -340,12 +364,12 @@ impl Table {
         } else {
             topology.name().into()
         };
-        categories.with_fields(name.as_bytes(), topology)
+        Ok(categories.with_fields(name.as_bytes(), topology)?)
     }
 
     /// The lines of a row's two ends.
     #[inline]
-    pub fn lines(&self, row: &Row<'_>, lines: &mut Lines) -> Result<[i32; 2]> {
+    pub fn lines(&self, row: &Row<'_>, lines: &mut Lines) -> Result<[i32; 2], Failure> {
         let rank = self.name(row, Role::Rank);
         let line =
             if self.layout.has(Role::Line) { self.cell(row, Role::Line) } else { rank.clone() };
@@ -370,12 +394,9 @@ impl Table {
         }
         let first =
             lines.id(line.trim(), rank.trim_end()).map_err(|why| self.bad(row, Role::Rank, why))?;
-        if lines.len() > MOST_LINES {
-            return Err(self.bad(
-                row,
-                Role::Line,
-                "the table is past the limit of 200,000 lines: is that the right column?",
-            ));
+        if lines.len() > MAX_LINES {
+            let what = "the table is past the limit of 200,000 lines: is the column of lines the right one?";
+            return Err(at_row(&self.source, row.at, what).into());
         }
         let other = Some(end_line).filter(|end_line| !end_line.is_empty() && *end_line != line);
         Ok([first, other.and_then(|other| lines.id(&other, "").ok()).unwrap_or(first)])

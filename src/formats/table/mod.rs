@@ -1,9 +1,10 @@
-//! Tables of intervals, as CSV or JSON Lines: `slog2-print`'s own, and anyone's.
+//! Tables of intervals, as CSV or JSON: `slog2-print`'s own, and anyone's.
 
 mod cells;
 mod columns;
 mod composites;
 mod import;
+mod layout;
 mod lines;
 mod meaning;
 mod rows;
@@ -16,7 +17,8 @@ pub use cells::{DateOrder, Decimal};
 pub use columns::Unit;
 use columns::Wanted;
 pub use import::import;
-use rows::Layout;
+use layout::Layout;
+pub use layout::head;
 
 /// How to read a table.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -29,10 +31,13 @@ pub struct TableOptions {
     /// The tables of the trace that was printed.
     #[serde(skip)]
     pub like: Option<Metadata>,
+    /// Skip and count the rows that cannot be read, instead of refusing the table.
+    #[serde(skip)]
+    pub salvage: bool,
 }
 
 impl TableOptions {
-    /// Whether any option is set.
+    /// Whether any option is set that is only for tables.
     pub fn is_given(&self) -> bool {
         !self.columns.is_empty()
             || self.unit.is_some()
@@ -43,6 +48,6 @@ impl TableOptions {
 }
 
 /// Whether this text has a header that needs no `--columns`.
-pub fn is_table(start: &str) -> bool {
-    Layout::find(start.as_bytes(), &Wanted::default()).is_ok()
+pub fn is_table(start: &[u8]) -> bool {
+    Layout::find(start, &Wanted::default()).is_ok()
 }
