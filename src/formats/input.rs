@@ -14,6 +14,7 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::kind::{Kind, describe_unknown};
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::{FileId, note_input};
 use crate::trace::report::Report;
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
@@ -95,8 +96,9 @@ fn begin(path: &Path, name: &str) -> Result<(File, bool, Vec<u8>)> {
             "{name} is a terminal: name a trace, or pipe one in (see --help)"
         )));
     }
-    let in_place =
-        file.metadata().in_file(name)?.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+    let metadata = file.metadata().in_file(name)?;
+    note_input(FileId::of(&metadata));
+    let in_place = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
     let start = sniff(name, &mut file)?;
     Ok((file, in_place, start))
 }

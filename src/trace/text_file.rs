@@ -1,7 +1,6 @@
 //! From the bytes of a text file to UTF-8. Every text format is decoded here, where its file is opened.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -11,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem;
 
 use super::error::{Error, InFile, Result};
+use super::files::open_input;
 use super::report::Report;
 use super::resources::Resources;
 use super::source::Source;
@@ -28,7 +28,7 @@ const WESTERN: &[u8] = b"fr";
 pub fn read(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
-    File::open(path)
+    open_input(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .in_file(&name)?;
     if bytes.len() as u64 > MAX_BYTES {

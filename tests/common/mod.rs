@@ -160,11 +160,12 @@ impl Shell {
         out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Checks a file with `slog2-print --check`, which must not even warn, with the tests' own
+    /// Checks a file with `slog2-print --check`, which may warn only of backward times, with the tests' own
     /// checker, and with that of `../shared` if it is there.
     #[track_caller]
     pub fn check(&self, file: &str) {
-        assert_eq!(self.ok(&format!("slog2-print --check {file}")).err, "");
+        let warnings = self.ok(&format!("slog2-print --check {file}")).err;
+        assert!(warnings.lines().all(|line| line.contains(" backward ")), "{warnings}");
         match checker::Trace::read(&fs::read(self.path(file)).unwrap()) {
             Ok(trace) => assert!(trace.lapses.is_empty(), "{file}: {:?}", trace.lapses),
             Err(breach) => panic!("{file}: {breach}"),

@@ -18,10 +18,11 @@ pub struct Event<'a> {
     pub bind_id: Raw<'a>,
     pub flow_in: Raw<'a>,
     pub flow_out: Raw<'a>,
-    /// The last three are `trace-export`'s own.
+    /// The last four are `trace-export`'s own.
     pub line: Raw<'a>,
     pub end_line: Raw<'a>,
     pub reversed: Raw<'a>,
+    pub sequence: Raw<'a>,
 }
 
 impl<'a> Event<'a> {
@@ -48,6 +49,7 @@ impl<'a> Event<'a> {
                 b"line" => &mut event.line,
                 b"end_line" => &mut event.end_line,
                 b"reversed" => &mut event.reversed,
+                b"sequence" => &mut event.sequence,
                 _ => return Ok(()),
             } = value;
             Ok(())

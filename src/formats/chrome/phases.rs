@@ -9,6 +9,7 @@ use super::{ARROW_END, Importer};
 use crate::formats::import::json::{Raw, scaled};
 use crate::trace::category::Topology;
 use crate::trace::error::{Error, Result};
+use crate::trace::sequence::{CLOG2_INFO, Sequence};
 use crate::trace::sorter::Sorter;
 
 fn hash<const N: usize>(kind: u8, parts: [&[u8]; N]) -> u64 {
@@ -210,6 +211,12 @@ impl Importer {
         }
         let category =
             self.category(link.name, Topology::State, link.cat, [link.args, Raw::default()])?;
+        if self.exported.is_some()
+            && !event.sequence.is_missing()
+            && let Ok([first, last]) = serde_json::from_slice(event.sequence.0)
+        {
+            Sequence { first, last }.append_to(&mut self.categories.info, CLOG2_INFO);
+        }
         self.sink.push(Topology::State, category, ends, link.opened, &self.categories.info)
     }
 

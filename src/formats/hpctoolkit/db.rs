@@ -1,11 +1,11 @@
 //! One file of a database: little-endian structures that point at each other.
 
-use std::fs::File;
 use std::path::Path;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
 
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::open_input;
 use crate::trace::source::Source;
 
 pub const MAGIC: &[u8] = b"HPCTOOLKIT";
@@ -44,7 +44,7 @@ impl Db {
     /// Opens a file that must be of this `format` and end in this `footer`.
     pub fn open(path: &Path, format: &[u8; 4], footer: &[u8; 8]) -> Result<Self> {
         let name = path.display().to_string();
-        let source = Source::new(&name, File::open(path).in_file(&name)?)?;
+        let source = Source::new(&name, open_input(path).in_file(&name)?)?;
         let mut db = Self { source, pages: vec![(u64::MAX, Vec::new()); CACHED_PAGES] };
         let start = db.source.bytes(0, 14)?;
         if super::is_old(&start) {

@@ -9,10 +9,11 @@ mod surfaces;
 mod vtu;
 pub mod write;
 
-use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::open_input;
 use crate::trace::report::{Report, a_few};
 use crate::trace::text_file;
 use cells::Shape;
@@ -124,7 +125,8 @@ fn index(number: f64) -> u32 {
 
 fn read_file(path: &Path, wanted: Wanted<'_>, may_list: bool) -> Result<Vec<Piece>> {
     let name = path.display().to_string();
-    let bytes = fs::read(path).in_file(&name)?;
+    let mut bytes = Vec::new();
+    open_input(path).and_then(|mut file| file.read_to_end(&mut bytes)).in_file(&name)?;
     let start =
         text_file::decode(&bytes[..bytes.len().min(SNIFF_BYTES)]).trim_start().to_lowercase();
     let mut pieces = match &start {

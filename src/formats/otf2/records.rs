@@ -1,10 +1,10 @@
 //! OTF2's files as records, and records as numbers.
 
-use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use crate::trace::error::{Error, InFile, Result};
+use crate::trace::files::open_input;
 
 const END_OF_CHUNK: u8 = 0;
 const END_OF_BUFFER: u8 = 1;
@@ -168,7 +168,7 @@ impl Cursor {
         }
         self.window.resize(size, 0);
         let read =
-            File::open(&self.path).and_then(|file| file.read_exact_at(&mut self.window, start));
+            open_input(&self.path).and_then(|file| file.read_exact_at(&mut self.window, start));
         read.in_file(&self.path.display().to_string())?;
         if start.is_multiple_of(self.chunk_size) {
             let head = self.window.get(..CHUNK_HEAD).and_then(Bytes::after_mark);

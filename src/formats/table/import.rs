@@ -48,7 +48,7 @@ pub fn import(source: Source, mut writer: Writer, options: &TableOptions) -> Res
         totals += u64::from(ends_in_total);
         nameless += u64::from(table.is_nameless(row));
         resources.progress.advance(row.at - std::mem::replace(&mut done, row.at));
-        let ((start, end), [first, last]) = (table.interval(row)?, table.lines(row, &mut lines)?);
+        let ((start, end), [first, last]) = (table.interval(row, writer.rounding())?, table.lines(row, &mut lines)?);
         categories.check_names(lines.name_bytes)?;
         let topology = match &table.cell(row, Role::Topology)[..] {
             "" if first != last => Topology::Arrow,

@@ -13,9 +13,11 @@ use super::lines::{Lines, MAX_LINES, split_rank, whole};
 use super::rows::{Failure, Row, as_text, at_row};
 use crate::formats::import::categories::Categories;
 use crate::formats::import::json::{Raw, Scanner};
+use crate::formats::import::sink::rounding_error;
 use crate::trace::category::Topology;
 use crate::trace::drawable::MAX_TIME;
 use crate::trace::error::{Error, Result};
+use crate::trace::rounding::Rounding;
 use crate::trace::source::Source;
 use crate::trace::text::{for_spreadsheet, starts_formula};
 use crate::trace::timelines::Timelines;
@@ -286,7 +288,11 @@ impl Table {
 
     /// A row's start, and its end if it has one, in seconds after the origin.
     #[inline]
-    pub fn interval(&self, row: &Row<'_>) -> Result<(f64, Option<f64>), Failure> {
+    pub fn interval(
+        &self,
+        row: &Row<'_>,
+        rounding: &mut Rounding,
+    ) -> Result<(f64, Option<f64>), Failure> {
         let start = self
             .moment(row, Role::Start)?
             .ok_or_else(|| self.bad(row, Role::Start, "every row needs one"))?;
@@ -309,9 +315,18 @@ impl Table {
             None => self.moment(row, Role::Duration)?.map(after),
             end => end,
         };
-        let seconds = |moment: Moment| match (self.origin, moment.nanoseconds) {
-            (Some(origin), Some(time)) => time.saturating_sub(origin) as f64 / 1e9,
-            (origin, _) => moment.seconds - origin.unwrap_or(0) as f64 / 1e9,
+        let mut seconds = |moment: Moment| {
+            let origin = self.origin.unwrap_or(0);
+            let exact = moment.nanoseconds.map(|time| time.saturating_sub(origin));
+            let seconds = match exact.filter(|_| self.origin.is_some()) {
+                Some(exact) => exact as f64 / 1e9,
+                None => moment.seconds - origin as f64 / 1e9,
+            };
+            // The digits that `slog2-print` writes stand for the very f64 that they come back as.
+            if let Some(exact) = exact.filter(|_| !self.is_printed) {
+                rounding.note(seconds, || rounding_error(seconds, exact, 1_000_000_000));
+            }
+            seconds
         };
         Ok((seconds(start), end.map(seconds)))
     }

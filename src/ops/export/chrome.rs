@@ -15,6 +15,7 @@ use crate::trace::info::{Format, Value};
 use crate::trace::metadata::PerCategory;
 use crate::trace::report::Report;
 use crate::trace::select::Selector;
+use crate::trace::sequence::Sequence;
 
 /// Viewers read microseconds into an f64, which tells nanoseconds apart up to about here.
 const GREATEST_TS: i128 = 1_000_000_000_000_000;
@@ -122,6 +123,12 @@ impl<'a> Event<'a> {
         self.text(if is_reversed { ",\"reversed\":true" } else { "" })
     }
 
+    #[inline]
+    fn sequence(self, sequence: Option<Sequence>) -> Self {
+        let Some(Sequence { first, last }) = sequence else { return self };
+        self.number(",\"sequence\":[", first).number(",", last).text("]")
+    }
+
     /// Ends the event with the values in `info`.
     #[inline]
     fn args(self, kind: &Kind, info: &[u8]) {
@@ -184,7 +191,10 @@ impl Exporter<'_> {
                     .microseconds(",\"dur\":", end - start)
             }
         };
-        let event = event.number(",\"line\":", early.line).reversed(is_reversed);
+        let event = event
+            .number(",\"line\":", early.line)
+            .reversed(is_reversed)
+            .sequence(primitive.sequence());
         if late.line == early.line { event } else { event.number(",\"end_line\":", late.line) }
             .args(kind, info);
         page.end_line()
