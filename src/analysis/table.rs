@@ -1,5 +1,6 @@
 //! One table as aligned text, as CSV or as JSON.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use crate::formats::print::{csv_cell, json_string};
@@ -102,24 +103,35 @@ impl Table {
     }
 
     pub fn write(&self, format: TableFormat, out: &mut dyn Write) -> io::Result<()> {
+        self.write_rows(|| self.rows.iter(), format, out)
+    }
+
+    /// Writes it with `rows` in place of its own, holding one at a time. Text asks for them twice.
+    pub fn write_rows<Rows: Iterator<Item: AsRef<[Cell]>>>(
+        &self,
+        rows: impl Fn() -> Rows,
+        format: TableFormat,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         match format {
-            TableFormat::Text => self.write_text(out),
+            TableFormat::Text => self.write_text(rows, out),
             TableFormat::Csv => {
                 writeln!(out, "{}", self.columns.join(","))?;
-                self.rows.iter().try_for_each(|row| {
-                    let cells: Vec<_> = row.iter().map(|cell| exact(cell, csv_cell, "")).collect();
-                    writeln!(out, "{}", cells.join(","))
+                rows().try_for_each(|row| {
+                    let cells = row.as_ref().iter().map(|cell| exact(cell, csv_cell, ""));
+                    writeln!(out, "{}", cells.collect::<Vec<_>>().join(","))
                 })
             }
             TableFormat::Json => {
-                let pair =
-                    |key: &str, cell| format!("\"{key}\":{}", exact(cell, json_string, "null"));
+                let pair = |key: &str, cell: &Cell| {
+                    format!("\"{key}\":{}", exact(cell, json_string, "null"))
+                };
                 let facts: String =
                     self.facts.iter().map(|(key, cell)| pair(key, cell) + ",").collect();
                 write!(out, "{{{facts}\"rows\":[")?;
-                for (at, row) in self.rows.iter().enumerate() {
+                for (at, row) in rows().enumerate() {
                     let pairs: Vec<_> =
-                        self.columns.iter().zip(row).map(|(k, c)| pair(k, c)).collect();
+                        self.columns.iter().zip(row.as_ref()).map(|(k, c)| pair(k, c)).collect();
                     write!(out, "{}\n{{{}}}", if at == 0 { "" } else { "," }, pairs.join(","))?;
                 }
                 writeln!(out, "]}}")
@@ -128,38 +140,68 @@ impl Table {
     }
 
     /// Numbers go to the right, and a column that is empty throughout is left out.
-    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut lines = vec![String::new(); self.rows.len() + 1];
-        for (at, name) in self.columns.iter().enumerate() {
-            let cells = || self.rows.iter().map(|row| &row[at]);
-            if cells().all(|cell| matches!(cell, Cell::Empty)) {
-                continue;
-            }
-            let shown = cells().map(|cell| match cell {
-                Cell::Text(text) | Cell::Number(_, text) => for_terminal(text),
-                Cell::Empty => "".into(),
-            });
-            let shown: Vec<_> =
-                std::iter::once(name.replace('_', " ").into()).chain(shown).collect();
-            let is_numeric = cells().any(|cell| matches!(cell, Cell::Number(..)));
-            let widest = shown.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-            let width = widest.min(WIDEST_PADDING);
-            for (line, text) in lines.iter_mut().zip(shown) {
-                *line += &if is_numeric {
-                    format!("{text:>width$}  ")
-                } else {
-                    format!("{text:width$}  ")
-                };
+    fn write_text<Rows: Iterator<Item: AsRef<[Cell]>>>(
+        &self,
+        rows: impl Fn() -> Rows,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let names: Vec<_> =
+            self.columns.iter().map(|name| Cell::Text(name.replace('_', " "))).collect();
+        let column = |name| Column { width: width(name), is_used: false, is_numeric: false };
+        let mut columns: Vec<_> = names.iter().map(column).collect();
+        let mut has_rows = false;
+        for row in rows() {
+            has_rows = true;
+            for (column, cell) in columns.iter_mut().zip(row.as_ref()) {
+                column.width = column.width.max(width(cell));
+                column.is_used |= !matches!(cell, Cell::Empty);
+                column.is_numeric |= matches!(cell, Cell::Number(..));
             }
         }
-        let lines = if self.rows.is_empty() { &[] } else { &lines[..] };
-        let blocks = [&self.before[..], lines, &self.after].into_iter().filter(|b| !b.is_empty());
-        for (at, block) in blocks.enumerate() {
-            out.write_all(if at == 0 { b"" } else { b"\n" })?;
-            block.iter().try_for_each(|line| writeln!(out, "{}", for_terminal(line.trim_end())))?;
+        let sentences = |lines: &[String], out: &mut dyn Write| {
+            lines.iter().try_for_each(|line| writeln!(out, "{}", for_terminal(line.trim_end())))
+        };
+        sentences(&self.before, out)?;
+        if has_rows {
+            out.write_all(if self.before.is_empty() { b"" } else { b"\n" })?;
+            writeln!(out, "{}", aligned(&names, &columns).trim_end())?;
+            rows().try_for_each(|row| {
+                writeln!(out, "{}", aligned(row.as_ref(), &columns).trim_end())
+            })?;
         }
-        Ok(())
+        let needs_gap = !self.after.is_empty() && (has_rows || !self.before.is_empty());
+        out.write_all(if needs_gap { b"\n" } else { b"" })?;
+        sentences(&self.after, out)
     }
+}
+
+/// How text lays a column out.
+struct Column {
+    width: usize,
+    is_used: bool,
+    is_numeric: bool,
+}
+
+fn shown(cell: &Cell) -> Cow<'_, str> {
+    match cell {
+        Cell::Text(text) | Cell::Number(_, text) => for_terminal(text),
+        Cell::Empty => "".into(),
+    }
+}
+
+fn width(cell: &Cell) -> usize {
+    shown(cell).chars().count().min(WIDEST_PADDING)
+}
+
+fn aligned(row: &[Cell], columns: &[Column]) -> String {
+    let mut line = String::new();
+    for (cell, column) in row.iter().zip(columns).filter(|(_, column)| column.is_used) {
+        let text = shown(cell);
+        let padding = " ".repeat(column.width.saturating_sub(text.chars().count()));
+        let parts = if column.is_numeric { [&padding[..], &text] } else { [&text, &padding[..]] };
+        line.extend(parts.into_iter().chain(["  "]));
+    }
+    line
 }
 
 /// One long cell does not push a whole column off the screen.

@@ -27,6 +27,9 @@ struct Args {
     /// Start each folded stack with its rank, instead of summing the ranks
     #[arg(long)]
     by_rank: bool,
+    /// Cut each folded stack after N states; deeper time goes to the last [default: all]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<u32>)]
+    depth: Option<u32>,
     #[command(flatten)]
     output: OutputFlag,
     #[command(flatten)]
@@ -41,7 +44,15 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     if args.by_rank && format != ExportFormat::Folded {
         Err(Error::Usage("--by-rank goes only with --format folded".to_owned()))?;
     }
-    let options = ExportOptions { format, by_rank: args.by_rank, selection: args.selection.into() };
+    if args.depth.is_some() && format != ExportFormat::Folded {
+        Err(Error::Usage("--depth goes only with --format folded".to_owned()))?;
+    }
+    let options = ExportOptions {
+        format,
+        by_rank: args.by_rank,
+        depth: args.depth,
+        selection: args.selection.into(),
+    };
     let reader = session.open(&args.input)?;
     let report = session.text(path, |out, name| export(&reader, out, name, &options))?;
     session.report(reader.name(), &report);

@@ -171,7 +171,9 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         ProfileFormat::Png => Output::binary(path, &session.resources)?,
         _ => Output::text(path)?,
     };
-    let breach = session.fill(output, |out, name| study.write(&options, out, name))?;
+    let input = study.profile.name.clone();
+    let (breach, report) = session.fill(output, |out, name| study.write(&options, out, name))?;
+    session.report(&input, &report);
     breach.map_or(Ok(()), |breach| bail!(Fired(format!("past --fail-above: {breach}"))))
 }
 

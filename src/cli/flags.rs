@@ -16,9 +16,9 @@ pub struct Common {
     /// Threads to use [default: the cores this process may use]
     #[arg(short = 'j', long, value_name = "N", value_parser = parse_count::<usize>)]
     pub threads: Option<usize>,
-    /// Memory to use before spilling to --tmpdir
-    #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = parse_memory)]
-    pub memory: usize,
+    /// Memory to use before spilling to --tmpdir [default: 512M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+    pub memory: Option<usize>,
     /// Folder for temporary files [default: $TMPDIR]
     #[arg(long, value_name = "DIR")]
     pub tmpdir: Option<PathBuf>,
@@ -52,7 +52,8 @@ impl Common {
         let default = Resources::default();
         Resources {
             threads: self.threads.unwrap_or(default.threads),
-            memory: self.memory,
+            memory: self.memory.unwrap_or(default.memory),
+            is_memory_chosen: self.memory.is_some(),
             tmpdir: self.tmpdir.clone().unwrap_or(default.tmpdir),
             ..default
         }

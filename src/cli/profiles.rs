@@ -7,7 +7,7 @@ use super::{MeshFlags, Session};
 use crate::analysis::profile::of_opened;
 use crate::formats::{Opened, open_any};
 use crate::trace::error::Result;
-use crate::trace::profile::Profile;
+use crate::trace::profile::{Budget, Profile};
 use crate::trace::select::Selection;
 use crate::trace::source::Parking;
 use crate::view::profile::panel;
@@ -38,7 +38,7 @@ impl Session {
                 profile => profiled.push(profile),
             }
         }
-        let (panel, reports) = panel(&profiled, mesh.as_ref(), &self.resources)?;
+        let (panel, reports) = panel(profiled, mesh.as_ref(), &self.resources)?;
         reports.iter().for_each(|(name, report)| self.report(name, report));
         let panels = std::iter::once(panel);
         #[cfg(target_os = "linux")]
@@ -48,7 +48,7 @@ impl Session {
 
     /// The profile of the selected part of an input.
     pub fn profile(&self, path: &Path, selection: &Selection) -> Result<Profile> {
-        self.profile_of(&self.open_any(path)?, selection)
+        self.profile_of(&self.open_any(path)?, selection, &Budget::new(&self.resources))
     }
 
     /// The profiles of a baseline and of a run, under one selection. If that leaves ranks or lines
@@ -63,19 +63,26 @@ impl Session {
             Opened::Trace(_) => Selection { allow_missing: true, ..selection.clone() },
             Opened::Profile(_) => selection.clone(),
         };
-        let selected = [self.profile_of(&old, &for_old)?, self.profile_of(&new, selection)?];
+        let budget = &Budget::new(&self.resources);
+        let selected =
+            [self.profile_of(&old, &for_old, budget)?, self.profile_of(&new, selection, budget)?];
         if selection.ranks.is_none() && selection.lines.is_none() {
             return Ok((selected, None));
         }
         let whole = |opened, selection: &Selection| {
             let all = Selection { ranks: None, lines: None, ..selection.clone() };
-            of_opened(opened, &all, &self.resources).map(|(profile, _)| profile)
+            of_opened(opened, &all, &self.resources, budget).map(|(profile, _)| profile)
         };
         Ok((selected, Some([whole(&old, &for_old)?, whole(&new, selection)?])))
     }
 
-    fn profile_of(&self, opened: &Opened, selection: &Selection) -> Result<Profile> {
-        let (profile, report) = of_opened(opened, selection, &self.resources)?;
+    fn profile_of(
+        &self,
+        opened: &Opened,
+        selection: &Selection,
+        budget: &Budget,
+    ) -> Result<Profile> {
+        let (profile, report) = of_opened(opened, selection, &self.resources, budget)?;
         self.report(&profile.name, &report);
         Ok(profile)
     }

@@ -17,6 +17,8 @@ pub struct Resources {
     pub memory: usize,
     /// The folder for temporary files, which have no name there. The default is `$TMPDIR`.
     pub tmpdir: PathBuf,
+    /// The user gave `--memory`, so it also limits profiles, which cannot spill.
+    pub(crate) is_memory_chosen: bool,
     pub(crate) progress: Arc<Progress>,
 }
 
@@ -26,6 +28,7 @@ impl Default for Resources {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             memory: 512 << 20,
             tmpdir: std::env::temp_dir(),
+            is_memory_chosen: false,
             progress: Arc::default(),
         }
     }

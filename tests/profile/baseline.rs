@@ -152,7 +152,7 @@ fn a_broken_saved_profile_is_refused() {
     shell.ok("trace-profile calm.clog2 -o calm.json");
     for (change, words) in [
         ("head -c 3000", "EOF while parsing"),
-        (r#"sed 's/"version":1/"version":2/'"#, "has version 2"),
+        (r#"sed 's/"version":1/"version":3/'"#, "has version 3"),
         (r#"sed 's/"node":3/"node":300/'"#, "does not fit"),
         (r#"sed 's/"parent":0/"parent":99/'"#, "after its parent"),
     ] {

@@ -8,6 +8,7 @@ mod cubex;
 mod mesh;
 mod mesh_formats;
 mod peers;
+mod shapes;
 mod traces;
 
 use std::collections::BTreeMap;

@@ -53,7 +53,7 @@ fn a_later_version_is_refused() {
     for (file, change, tool, words) in [
         ("stored/trace-1.slog2", "s/SLOG 2.0.6/SLOG 2.0.7/", "slog2-print", "this is SLOG 2.0.7"),
         ("stored/export-1.json", later, "slog2-print", "later release"),
-        ("stored/profile-1.json", later, "trace-profile", "version 2"),
+        ("stored/profile-1.json", r#"s/"version":1/"version":3/"#, "trace-profile", "version 3"),
         ("meter-1.slog2.part", later, "slog2-print", "version 2"),
         (
             "stored/rules-1.toml",

@@ -2,14 +2,18 @@
 
 import { duration, significant } from "../format.js";
 
+/** @typedef {[number, number]} Place Where an array begins after the head, in bytes, and its length. */
+
 /**
  * @typedef {object} Metric
  * @property {string} name
  * @property {number | null} parent
  * @property {string} unit
  * @property {"sum" | "min" | "max"} fold
- * @property {number[]} total By path, the number of a row; row 0 is all zeros.
- * @property {number[]} own
+ * @property {number} store The one that has its rows.
+ * @property {Place} total By path, a row's number: 2n + 1 is dense row n, 2n + 2 is sparse row n, and 0
+ *   or none is all zeros.
+ * @property {Place} own
  */
 
 /**
@@ -38,66 +42,161 @@ import { duration, significant } from "../format.js";
  * @property {string} name
  * @property {string} noun "rank" or "host".
  * @property {{name: string, host?: string}[]} ranks
- * @property {[string, number][]} paths Each one's name and parent. The first holds all others.
+ * @property {string[]} names
+ * @property {Place} pathNames By path, the number of its name.
+ * @property {Place} pathParents The first path holds all others.
  * @property {Metric[]} metrics
- * @property {number} rows
+ * @property {Place[][]} stores The dense rows, where each sparse row ends, and those rows' ranks and values.
  * @property {Record<string, number[][]>} colorMaps
  * @property {Choice} start
- * @property {{points: number, parts: Part[], sizes: [number, number][], camera: Camera} | null} mesh
+ * @property {{points: Place, triangles: Place, parts: Part[], sizes: [number, number][], camera: Camera} | null} mesh
  */
 
 /** @typedef {{whole: number, mean: number, max: number, q: number, isZero: boolean}} Spread */
 
 /**
- * @param {ArrayLike<number> & Iterable<number>} values
+ * The values of all ranks, or else of the `ranks` that have one.
+ * @typedef {{values: Float64Array, ranks?: Uint32Array}} Row
+ */
+
+/**
+ * One metric of every path. A path that has only zeros has a `q` of -1.
+ * @typedef {{whole: Float64Array, saving: Float64Array, q: Float64Array}} Spreads
+ */
+
+/** @type {Row} */
+const ZEROS = { values: new Float64Array(), ranks: new Uint32Array() };
+/** The spreads of all paths are kept for so many choices. The call tree shows two at once. */
+const MAX_KEPT = 4;
+/** What is left of a value below this share of it is rounding. */
+const ROUNDING = 1e-12;
+
+/**
+ * @param {Float64Array} values
+ * @param {number} count Of all ranks. Those without a value have 0.
  * @param {Metric["fold"]} fold
  * @returns {Spread}
  */
-function spreadOf(values, fold) {
-  let [sum, squares, max, least] = [0, 0, -Infinity, Infinity];
-  for (const value of values) {
-    sum += value;
-    max = Math.max(max, value);
-    if (value !== 0) least = Math.min(least, value);
+function spreadOf(values, count, fold) {
+  let sum = 0;
+  let max = values.length < count ? 0 : -Infinity;
+  let least = Infinity;
+  for (let at = 0; at < values.length; at++) {
+    sum += values[at];
+    max = Math.max(max, values[at]);
+    if (values[at] !== 0) least = Math.min(least, values[at]);
   }
-  const [mean, isZero] = [sum / values.length, least === Infinity];
-  for (const value of values) squares += (value - mean) ** 2;
-  const whole = isZero ? 0 : { sum, min: least, max }[fold];
-  return { whole, mean, max, isZero, q: mean ? Math.sqrt(squares / values.length) / Math.abs(mean) : 0 };
+  const mean = sum / count;
+  const isZero = least === Infinity;
+  let squares = (count - values.length) * mean ** 2;
+  for (let at = 0; at < values.length; at++) squares += (values[at] - mean) ** 2;
+  const whole = isZero ? 0 : fold === "sum" ? sum : fold === "min" ? least : max;
+  return { whole, mean, max, isZero, q: mean ? Math.sqrt(squares / count) / Math.abs(mean) : 0 };
 }
 
-/** @param {(number | null)[]} parents */
-function childrenOf(parents) {
-  const children = parents.map(() => /** @type {number[]} */ ([]));
-  parents.forEach((parent, at) => parent !== null && parent !== at && children[parent].push(at));
-  return children;
+/** The shape of a tree, or of several. */
+export class Forest {
+  #starts;
+  #children;
+
+  /** @param {Int32Array} parents -1 for a root. Each node comes after its parent. */
+  constructor(parents) {
+    this.parents = parents;
+    const starts = new Uint32Array(parents.length + 2);
+    for (const parent of parents) starts[parent + 1]++;
+    for (let at = 1; at < starts.length; at++) starts[at] += starts[at - 1];
+    this.#children = new Uint32Array(parents.length);
+    for (let node = parents.length - 1; node >= 0; node--) this.#children[--starts[parents[node] + 1]] = node;
+    this.#starts = starts;
+  }
+
+  /** @param {number} node -1 for the roots. */
+  children(node) {
+    return this.#children.subarray(this.#starts[node + 1], this.#starts[node + 2]);
+  }
 }
 
 export class Profile {
-  /** @type {Map<string, Spread>} */
+  /** @type {Map<string, Spreads>} */
   #spreads = new Map();
-  #values;
+  /** @type {Map<string, number>} */
+  #greatest = new Map();
+  #names;
+  #tables;
 
   /** @param {ArrayBuffer} buffer */
   constructor(buffer) {
     const length = new DataView(buffer).getUint32(0, true);
     /** @type {Head} */
     this.head = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
-    const { rows, ranks, mesh, paths, metrics } = this.head;
-    this.#values = new Float64Array(buffer, 4 + length, rows * ranks.length);
-    this.points = new Float32Array(buffer, 4 + length + this.#values.byteLength, 3 * (mesh?.points ?? 0));
-    this.triangles = new Uint32Array(buffer, this.points.byteOffset + this.points.byteLength);
-    this.calls = childrenOf(paths.map(([, parent]) => parent));
-    this.submetrics = childrenOf(metrics.map(({ parent }) => parent));
+    const { mesh, pathNames, pathParents, metrics, stores } = this.head;
+    const words = (/** @type {Place} */ [at, count]) => new Uint32Array(buffer, 4 + length + at, count);
+    const doubles = (/** @type {Place} */ [at, count]) => new Float64Array(buffer, 4 + length + at, count);
+    const [pointsAt, coordinates] = mesh?.points ?? [0, 0];
+    this.points = new Float32Array(buffer, 4 + length + pointsAt, coordinates);
+    this.triangles = words(mesh?.triangles ?? [0, 0]);
+    this.calls = new Forest(new Int32Array(words(pathParents)).fill(-1, 0, 1));
+    this.submetrics = new Forest(Int32Array.from(metrics, ({ parent }) => parent ?? -1));
+    this.#names = words(pathNames);
+    this.#tables = metrics.map(({ store, total, own }) => {
+      const [dense, ends, ranks, values] = stores[store];
+      return { total: words(total), own: words(own), dense: doubles(dense), ends: words(ends), ranks: words(ranks), values: doubles(values) };
+    });
+  }
+
+  /** @param {number} path */
+  name(path) {
+    return this.head.names[this.#names[path]];
   }
 
   /**
-   * The row of a view, and then those that are taken from it.
-   * @param {Choice} view
+   * @param {number} metric
+   * @param {boolean} own
+   * @param {number} path
+   * @returns {Row}
    */
-  #rows({ metric, metricOwn, path, own }) {
-    const parts = [metric, ...(metricOwn ? this.submetrics[metric] : [])];
-    return parts.map((at) => this.head.metrics[at][own ? "own" : "total"][path]);
+  #stored(metric, own, path) {
+    const table = this.#tables[metric];
+    const ids = own ? table.own : table.total;
+    if (path >= ids.length || !ids[path]) return ZEROS;
+    const number = (ids[path] - 1) >>> 1;
+    const count = this.head.ranks.length;
+    if (ids[path] % 2) return { values: table.dense.subarray(number * count, (number + 1) * count) };
+    const start = number ? table.ends[number - 1] : 0;
+    return { values: table.values.subarray(start, table.ends[number]), ranks: table.ranks.subarray(start, table.ends[number]) };
+  }
+
+  /**
+   * @param {Choice} view
+   * @param {number} path In place of the view's.
+   * @returns {Row}
+   */
+  #row({ metric, metricOwn, own }, path) {
+    const all = this.#stored(metric, own, path);
+    if (!metricOwn) return all;
+    const parts = Array.from(this.submetrics.children(metric), (part) => this.#stored(part, own, path)).filter((part) => part !== ZEROS);
+    if (!parts.length) return all;
+    const rows = [all, ...parts];
+    const ranks = rows.every((row) => row.ranks) ? Uint32Array.from(new Set(rows.flatMap((row) => [...(row.ranks ?? [])]))) : undefined;
+    const places = ranks && new Map(Array.from(ranks, (rank, at) => [rank, at]));
+    const [whole, ...taken] = rows.map((row) => this.#spelled(row, places));
+    const rest = (/** @type {number} */ value, /** @type {number} */ at) => {
+      const left = taken.reduce((left, part) => left - part[at], value);
+      return Math.abs(left) > Math.abs(value) * ROUNDING ? left : 0;
+    };
+    return { values: whole.map(rest), ranks };
+  }
+
+  /**
+   * A row with its zeros: for all ranks, or for those that have `places`.
+   * @param {Row} row
+   * @param {Map<number, number>} [places]
+   */
+  #spelled({ values, ranks }, places) {
+    if (!ranks) return values;
+    const all = new Float64Array(places?.size ?? this.head.ranks.length);
+    ranks.forEach((rank, at) => (all[places?.get(rank) ?? rank] = values[at]));
+    return all;
   }
 
   /**
@@ -105,38 +204,81 @@ export class Profile {
    * @param {Choice} view
    */
   values(view) {
-    const count = this.head.ranks.length;
-    const [all, ...parts] = this.#rows(view).map((row) => this.#values.subarray(row * count, (row + 1) * count));
-    const rest = (/** @type {number} */ value, /** @type {number} */ rank) => {
-      const left = parts.reduce((left, part) => left - part[rank], value);
-      return Math.abs(left) > Math.abs(value) * 1e-12 ? left : 0;
-    };
-    return parts.length ? all.map(rest) : all;
+    return this.#spelled(this.#row(view, view.path));
+  }
+
+  /**
+   * @param {Choice} view
+   * @param {number} [path] In place of the view's.
+   */
+  spread(view, path = view.path) {
+    return spreadOf(this.#row(view, path).values, this.head.ranks.length, this.head.metrics[view.metric].fold);
+  }
+
+  /**
+   * No path from this one on has values.
+   * @param {Choice} view
+   */
+  #end({ metric, metricOwn, own }) {
+    const parts = [metric, ...(metricOwn ? this.submetrics.children(metric) : [])];
+    return parts.reduce((end, part) => Math.max(end, this.#tables[part][own ? "own" : "total"].length), 0);
   }
 
   /** @param {Choice} view */
-  spread(view) {
-    const { fold } = this.head.metrics[view.metric];
-    const key = `${fold} ${this.#rows(view)}`;
-    const spread = this.#spreads.get(key) ?? spreadOf(this.values(view), fold);
-    this.#spreads.set(key, spread);
-    return spread;
+  #key({ metric, metricOwn, own }) {
+    return `${metric} ${metricOwn && this.submetrics.children(metric).length > 0} ${own}`;
   }
 
-  /** @param {Choice} view */
-  varies(view) {
-    const { isZero, q } = this.spread(view);
-    return !isZero && q >= view.threshold;
+  /**
+   * The spreads of the views that differ from `view` only in their path.
+   * @param {Choice} view
+   */
+  spreads(view) {
+    const key = this.#key(view);
+    let all = this.#spreads.get(key);
+    if (!all) {
+      const column = () => new Float64Array(this.#names.length);
+      all = { whole: column(), saving: column(), q: column().fill(-1) };
+      for (let path = this.#end(view) - 1; path >= 0; path--) {
+        const { whole, mean, max, q, isZero } = this.spread(view, path);
+        if (isZero) continue;
+        all.whole[path] = whole;
+        all.saving[path] = max - mean;
+        all.q[path] = q;
+      }
+    }
+    this.#spreads.delete(key);
+    this.#spreads.set(key, all);
+    if (this.#spreads.size > MAX_KEPT) this.#spreads.delete([...this.#spreads.keys()][0]);
+    return all;
+  }
+
+  /**
+   * Whether any path but the first varies in a view's metric.
+   * @param {Choice} view
+   */
+  variesBelow(view) {
+    const key = this.#key(view);
+    let greatest = this.#greatest.get(key);
+    if (greatest === undefined) {
+      greatest = -1;
+      for (let path = this.#end(view) - 1; path > 0; path--) {
+        const { q, isZero } = this.spread(view, path);
+        if (!isZero) greatest = Math.max(greatest, q);
+      }
+      this.#greatest.set(key, greatest);
+    }
+    return greatest >= view.threshold;
   }
 
   /** @param {Choice} view */
   title({ metric, metricOwn, path, own }) {
     const names = [];
     let at = path;
-    for (; at > 0 && names.join("/").length < 50; at = this.head.paths[at][1]) names.unshift(this.head.paths[at][0]);
+    for (; at > 0 && names.join("/").length < 50; at = this.calls.parents[at]) names.unshift(this.name(at));
     if (at > 0) names.unshift("…");
-    const name = this.head.metrics[metric].name + (metricOwn && this.submetrics[metric].length ? " (self)" : "");
-    return `${own ? "self " : ""}${name} of ${names.join("/") || this.head.paths[0][0]}`;
+    const name = this.head.metrics[metric].name + (metricOwn && this.submetrics.children(metric).length ? " (self)" : "");
+    return `${own ? "self " : ""}${name} of ${names.join("/") || this.name(0)}`;
   }
 }
 

@@ -2,12 +2,10 @@
 
 import { button, el, swatch } from "../dom.js";
 import { css } from "./columns.js";
+import { gaps, ROW_HEIGHT, rowsInSight } from "./scroll.js";
 
 /** @import { Ranks, Select } from "./columns.js" */
 /** @import { Profile } from "./data.js" */
-
-/** As panel.css has it. */
-const ROW_HEIGHT = 20;
 
 export class RankTable {
   #table = el("table", { role: "grid", ariaLabel: "Ranks", ariaMultiSelectable: "true" });
@@ -68,19 +66,14 @@ export class RankTable {
       const ariaSort = name !== this.#key ? null : this.#sign > 0 ? "ascending" : "descending";
       return el("th", { ariaSort }, button(name, `Sort by ${name}`, sort));
     });
-    const first = Math.max(0, Math.floor(this.element.scrollTop / ROW_HEIGHT) - 20);
-    const shown = this.#order.slice(first, first + Math.ceil(this.element.clientHeight / ROW_HEIGHT) + 40);
-    const rows = shown.map((rank) => {
+    const sight = rowsInSight(this.element, this.#order.length);
+    const rows = this.#order.slice(...sight).map((rank) => {
       const cells = ranks.columns.map(({ values, show }) => el("td", {}, show(values[rank])));
       cells[0].prepend(swatch(css(ranks.colors[rank])));
       const title = this.#profile.head.ranks[rank].host ?? "";
       return el("tr", { title, ariaSelected: String(ranks.selected.has(rank)), onclick: (event) => this.#click(rank, event) }, ...cells);
     });
-    const [above, below] = [first, this.#order.length - first - shown.length].map((count) => {
-      const gap = el("tbody", { ariaHidden: "true" }, el("tr"));
-      gap.rows[0].style.height = `${count * ROW_HEIGHT}px`;
-      return gap;
-    });
+    const [above, below] = gaps(sight, this.#order.length);
     this.#table.replaceChildren(el("thead", {}, el("tr", {}, ...heads)), above, el("tbody", { className: "rows" }, ...rows), below);
   }
 }

@@ -1,44 +1,60 @@
-// A tree of metrics or of call paths, with glyphs and marks.
+// A tree of metrics or of call paths, with glyphs and marks. Only the rows in sight are elements.
 
 import { button, el, menu } from "../dom.js";
+import { gaps, ROW_HEIGHT, rowsInSight } from "./scroll.js";
+
+/** @import { Forest } from "./data.js" */
 
 /**
- * @typedef {object} Entry
- * @property {string} name
- * @property {number} total
- * @property {number} self
- * @property {number} q
- * @property {number} share Of its parent, for the glyph.
- * @property {boolean} isZero
- * @property {boolean} varies
- * @property {boolean} variesBelow
- * @property {(value: number) => string} show
+ * What the tree shows, by node.
+ * @typedef {object} Entries
+ * @property {(node: number) => string} name
+ * @property {Float64Array} total
+ * @property {Float64Array} self
+ * @property {Float64Array} q Below 0 where there are no values.
+ * @property {(node: number) => number} share Of its parent, for the glyph.
+ * @property {(node: number) => boolean} isZero
+ * @property {(node: number) => boolean} varies
+ * @property {Uint8Array} variesBelow
+ * @property {(value: number, node: number) => string} show
  */
 
 /** @typedef {"name" | "total" | "self" | "q"} Key */
 
 /** @type {Key[]} */
 const KEYS = ["total", "self", "q", "name"];
+/** Small trees start fully open, and large ones as far as gives so many rows. */
+const FIRST_ROWS = 60;
+/** Deeper rows are indented no further. */
+const MAX_INDENT = 24;
+/** No more of a name fits in its cell, and laying out the rest is slow. */
+const MAX_NAME = 200;
+const { compare } = new Intl.Collator();
 
 export class Tree {
   #body = el("tbody");
   #heads;
+  #table;
   /** @type {Set<number>} */
   #open = new Set();
   /** @type {Key | undefined} */
   #key;
   #isReversed = false;
-  /** @type {Entry[]} */
-  #entries = [];
-  /** @type {number[]} */
+  /** @type {Entries | undefined} */
+  #entries;
+  /** @type {number[]} The nodes that have rows, in order. */
   #shown = [];
+  /** @type {number[]} */
+  #depths = [];
+  /** Which of them are elements. */
+  #drawn = "";
   #chosen = 0;
   #shape;
   #choose;
 
   /**
    * @param {string} title
-   * @param {{parents: (number | null)[], children: number[][], key?: Key, own: boolean}} shape
+   * @param {{forest: Forest, key?: Key, own: boolean}} shape
    * @param {(node: number) => void} choose
    * @param {(own: boolean) => void} chooseOwn
    */
@@ -50,36 +66,45 @@ export class Tree {
     const mode = menu(`Values of ${title.toLowerCase()}`, [["total", "total"], ["self", "self"]], (value) => chooseOwn(value === "self"));
     mode.value = shape.own ? "self" : "total";
     this.#heads[3].append(mode);
-    const table = el("table", { role: "treegrid", ariaLabel: title, tabIndex: 0 }, el("thead", {}, el("tr", {}, ...this.#heads)), this.#body);
-    table.onkeydown = (event) => event.target === table && this.#press(event);
-    this.element = el("div", { className: "tree" }, table);
-    // Small trees start fully open, and large ones as far as fills a screen.
-    const queue = shape.parents.flatMap((parent, node) => (parent === null ? [node] : []));
-    for (let at = 0; at < queue.length && queue.length + shape.children[queue[at]].length <= 60; at++) {
+    this.#table = el("table", { role: "treegrid", ariaLabel: title, tabIndex: 0 }, el("thead", {}, el("tr", {}, ...this.#heads)), this.#body);
+    this.#table.onkeydown = (event) => event.target === this.#table && this.#press(event);
+    this.element = el("div", { className: "tree", onscroll: () => this.#draw() }, this.#table);
+    new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(this.element);
+    const queue = [...shape.forest.children(-1)];
+    for (let at = 0; at < queue.length && queue.length + shape.forest.children(queue[at]).length <= FIRST_ROWS; at++) {
       this.#open.add(queue[at]);
-      queue.push(...shape.children[queue[at]]);
+      queue.push(...shape.forest.children(queue[at]));
     }
   }
 
   /**
-   * @param {Entry[]} entries
+   * @param {Entries} entries
    * @param {number} chosen
    */
   update(entries, chosen) {
-    const { parents } = this.#shape;
+    const { parents } = this.#shape.forest;
     const hasMoved = chosen !== this.#chosen;
-    for (let at = parents[chosen]; hasMoved && at !== null; at = parents[at]) this.#open.add(at);
+    for (let at = parents[chosen]; hasMoved && at >= 0; at = parents[at]) this.#open.add(at);
     this.#entries = entries;
     this.#chosen = chosen;
+    this.#arrange();
+    if (hasMoved) requestAnimationFrame(() => this.#reveal());
+  }
+
+  /** Scrolls as little as shows the chosen row. */
+  #reveal() {
+    const { scrollTop, clientHeight } = this.element;
+    const top = this.#shown.indexOf(this.#chosen) * ROW_HEIGHT;
+    const room = clientHeight - this.#heads[0].offsetHeight - ROW_HEIGHT;
+    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top - room));
     this.#draw();
-    if (hasMoved) requestAnimationFrame(() => this.#body.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" }));
   }
 
   /** @param {Key} key */
   #sort(key) {
     this.#isReversed = key === this.#key && !this.#isReversed;
     this.#key = key;
-    this.#draw();
+    this.#arrange();
   }
 
   /**
@@ -88,7 +113,7 @@ export class Tree {
    */
   #fold(node, isOpen) {
     this.#open[isOpen ? "add" : "delete"](node);
-    this.#draw();
+    this.#arrange();
   }
 
   /** @param {KeyboardEvent} event */
@@ -102,52 +127,81 @@ export class Tree {
     event.stopPropagation();
   }
 
-  /** @param {number[]} nodes */
-  #arranged(nodes) {
-    const [entries, key] = [this.#entries, this.#key];
-    const kept = nodes.filter((node) => !entries[node].isZero || node === this.#chosen);
-    if (key === "name") kept.sort((a, b) => entries[a].name.localeCompare(entries[b].name));
-    else if (key) kept.sort((a, b) => entries[b][key] - entries[a][key]);
-    return this.#isReversed ? kept.reverse() : kept;
-  }
-
-  #draw() {
-    const { parents, children } = this.#shape;
-    const roots = parents.flatMap((parent, node) => (parent === null ? [node] : []));
-    const stack = this.#arranged(roots).reverse().map((node) => [node, 0]);
-    const rows = new DocumentFragment();
-    this.#shown = [];
-    for (let top = stack.pop(); top; top = stack.pop()) {
-      const [node, depth] = top;
-      const below = this.#arranged(children[node]);
-      this.#shown.push(node);
-      rows.append(this.#row(node, depth, below.length > 0));
-      if (this.#open.has(node)) below.reverse().forEach((child) => stack.push([child, depth + 1]));
-    }
-    this.#body.replaceChildren(rows);
-    const order = (this.#key === "name") === this.#isReversed ? "descending" : "ascending";
-    this.#heads.forEach((head, at) => (head.ariaSort = KEYS[at] === this.#key ? order : null));
+  /** @param {number} node */
+  #isListed(node) {
+    return !this.#entries?.isZero(node) || node === this.#chosen;
   }
 
   /**
+   * The children that get a row, from the last to the first.
+   * @param {Entries} entries
+   * @param {number} parent
+   */
+  #backwards(entries, parent) {
+    const key = this.#key;
+    const kept = [...this.#shape.forest.children(parent)].filter((node) => this.#isListed(node));
+    if (key === "name") kept.sort((a, b) => compare(entries.name(a), entries.name(b)));
+    else if (key) kept.sort((a, b) => entries[key][b] - entries[key][a]);
+    return this.#isReversed ? kept : kept.reverse();
+  }
+
+  #arrange() {
+    const entries = this.#entries;
+    if (!entries) return;
+    this.#shown = [];
+    this.#depths = [];
+    for (const levels = [this.#backwards(entries, -1)]; levels.length; ) {
+      const node = levels[levels.length - 1].pop();
+      if (node === undefined) {
+        levels.pop();
+        continue;
+      }
+      this.#shown.push(node);
+      this.#depths.push(levels.length - 1);
+      if (this.#open.has(node)) levels.push(this.#backwards(entries, node));
+    }
+    const order = (this.#key === "name") === this.#isReversed ? "descending" : "ascending";
+    this.#heads.forEach((head, at) => (head.ariaSort = KEYS[at] === this.#key ? order : null));
+    this.#table.ariaRowCount = String(this.#shown.length + 1);
+    this.#drawn = "";
+    this.#draw();
+  }
+
+  #draw() {
+    const entries = this.#entries;
+    const sight = rowsInSight(this.element, this.#shown.length);
+    if (!entries || this.#drawn === String(sight)) return;
+    this.#drawn = String(sight);
+    const rows = this.#shown.slice(...sight).map((node, at) => this.#row(entries, node, this.#depths[sight[0] + at]));
+    this.#body.replaceChildren(...rows);
+    const [above, below] = gaps(sight, this.#shown.length);
+    this.#table.querySelectorAll("tbody[aria-hidden]").forEach((gap) => gap.remove());
+    this.#body.before(above);
+    this.#body.after(below);
+  }
+
+  /**
+   * @param {Entries} entries
    * @param {number} node
    * @param {number} depth
-   * @param {boolean} hasChildren
    */
-  #row(node, depth, hasChildren) {
-    const { name, total, self, q, share, varies, variesBelow, show } = this.#entries[node];
+  #row(entries, node, depth) {
+    const name = entries.name(node);
+    const share = entries.share(node);
+    const hasChildren = this.#shape.forest.children(node).some((child) => this.#isListed(child));
     const isOpen = this.#open.has(node);
     const twist = el("span", { className: "twist" }, hasChildren ? (isOpen ? "▾" : "▸") : "");
-    twist.style.marginLeft = `${depth * 10}px`;
+    twist.style.marginLeft = `${Math.min(depth, MAX_INDENT) * 10}px`;
     twist.onclick = (event) => {
       event.stopPropagation();
       this.#fold(node, !isOpen);
     };
     const glyph = el("span", { className: "glyph", title: `${(share * 100).toFixed(1)}% of its parent` });
     glyph.style.setProperty("--share", `${share * 100}%`);
-    const marks = el("b", { className: "marks" }, (varies ? "~" : "") + (variesBelow ? "*" : ""));
-    const label = el("th", { scope: "row" }, el("div", {}, twist, glyph, el("span", { className: "name", title: name }, name), marks));
-    const cells = [show(total), show(self), q.toFixed(3)].map((text) => el("td", {}, text));
+    const marks = el("b", { className: "marks" }, (entries.varies(node) ? "~" : "") + (entries.variesBelow[node] ? "*" : ""));
+    const label = el("th", { scope: "row" }, el("div", {}, twist, glyph, el("span", { className: "name", title: name }, name.slice(0, MAX_NAME)), marks));
+    const amounts = [entries.total, entries.self].map((values) => entries.show(values[node], node));
+    const cells = [...amounts, Math.max(0, entries.q[node]).toFixed(3)].map((text) => el("td", {}, text));
     const state = { ariaSelected: String(node === this.#chosen), ariaLevel: String(depth + 1), ariaExpanded: hasChildren ? String(isOpen) : null };
     return el("tr", { ...state, onclick: () => this.#choose(node) }, ...cells, label);
   }

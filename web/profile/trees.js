@@ -5,26 +5,43 @@ import { amount } from "./data.js";
 import { Tree } from "./tree.js";
 
 /** @import { Store } from "../store.js" */
-/** @import { Choice, Profile } from "./data.js" */
-/** @import { Entry } from "./tree.js" */
+/** @import { Choice, Forest, Profile } from "./data.js" */
+/** @import { Entries } from "./tree.js" */
 
 /**
- * @param {(number | null)[]} parents Each comes before its children.
- * @param {(node: number) => Omit<Entry, "share">} describe
- * @param {boolean} own
- * @returns {Entry[]}
+ * Marks each node that has a marked one below it.
+ * @param {Forest} forest
+ * @param {Uint8Array} below
+ * @param {(node: number) => boolean} isMarked
  */
-function entriesOf(parents, describe, own) {
-  const entries = parents.map((_, node) => ({ ...describe(node), share: 0 }));
-  for (let node = entries.length - 1; node >= 0; node--) {
-    const entry = entries[node];
-    const parent = entries[parents[node] ?? node];
-    entry.share = Math.max(0, Math.min(1, (own ? entry.self : entry.total) / parent.total || 0));
-    if (parent === entry) continue;
-    parent.variesBelow ||= entry.varies || entry.variesBelow;
-    parent.isZero &&= entry.isZero;
+function markAbove({ parents }, below, isMarked) {
+  for (let node = parents.length - 1; node >= 0; node--) {
+    if (parents[node] >= 0 && (below[node] || isMarked(node))) below[parents[node]] = 1;
   }
-  return entries;
+  return below;
+}
+
+/**
+ * @param {Forest} forest
+ * @param {Record<"total" | "self", {whole: Float64Array, q: Float64Array}>} spreads
+ * @param {{own: boolean, threshold: number}} choice
+ * @param {Uint8Array} variesBelow What is known of that beside the tree.
+ * @returns {Omit<Entries, "name" | "show">}
+ */
+function entriesOf(forest, { total, self }, { own, threshold }, variesBelow) {
+  const { whole, q } = own ? self : total;
+  const varies = (/** @type {number} */ node) => q[node] >= threshold;
+  const hasValues = (/** @type {number} */ node) => total.q[node] >= 0 || self.q[node] >= 0;
+  const hasBelow = markAbove(forest, new Uint8Array(q.length), hasValues);
+  return {
+    total: total.whole,
+    self: self.whole,
+    q,
+    varies,
+    variesBelow: markAbove(forest, variesBelow, varies),
+    isZero: (node) => !hasValues(node) && !hasBelow[node],
+    share: (node) => Math.max(0, Math.min(1, whole[node] / total.whole[forest.parents[node] < 0 ? node : forest.parents[node]] || 0)),
+  };
 }
 
 /**
@@ -32,22 +49,16 @@ function entriesOf(parents, describe, own) {
  * @param {Store<Choice>} choice
  */
 export function chooser(profile, choice) {
-  const { metrics, paths } = profile.head;
-  const callers = paths.map(([, parent], path) => (path ? parent : null));
-  const parents = metrics.map(({ parent }) => parent);
-  const metricTree = new Tree("Metrics", { parents, children: profile.submetrics, own: false },
+  const { calls, submetrics, head: { metrics } } = profile;
+  const metricTree = new Tree("Metrics", { forest: submetrics, own: false },
     (metric) => choice.set({ metric }), (metricOwn) => choice.set({ metricOwn }));
-  const callTree = new Tree("Calls", { parents: callers, children: profile.calls, key: "total", own: choice.state.own },
+  const callTree = new Tree("Calls", { forest: calls, key: "total", own: choice.state.own },
     (path) => choice.set({ path }), (own) => choice.set({ own }));
 
-  /** @param {Choice} view */
-  const varying = (view) => [...paths.keys()].filter((path) => path > 0 && profile.varies({ ...view, path }));
   const next = () => {
-    const savings = varying(choice.state).reverse().map((path) => {
-      const { max, mean } = profile.spread({ ...choice.state, path });
-      return { path, saving: max - mean };
-    });
-    const order = savings.sort((a, b) => b.saving - a.saving).map(({ path }) => path);
+    const { q, saving } = profile.spreads(choice.state);
+    const varying = [...q.keys()].filter((path) => path > 0 && q[path] >= choice.state.threshold);
+    const order = varying.sort((a, b) => saving[b] - saving[a] || b - a);
     choice.set({ path: order[(order.indexOf(choice.state.path) + 1) % order.length] ?? choice.state.path });
   };
   // The slider is logarithmic, and its left end is 0.
@@ -56,26 +67,24 @@ export function chooser(profile, choice) {
   slider.oninput = () => choice.set({ threshold: slider.valueAsNumber < -3.05 ? 0 : Number((10 ** slider.valueAsNumber).toPrecision(2)) });
   const summary = el("output", { title: "~ marks a view that varies this much across the ranks, and * one with such a view below" });
 
-  /**
-   * @param {string} name
-   * @param {Choice} view
-   * @param {"own" | "metricOwn"} mode
-   */
-  const describe = (name, view, mode) => {
-    const [total, self] = [false, true].map((own) => profile.spread({ ...view, [mode]: own }));
-    const show = (/** @type {number} */ value) => amount(value, metrics[view.metric].unit);
-    const marks = { isZero: total.isZero && self.isZero, varies: profile.varies(view), variesBelow: false };
-    return { name, total: total.whole, self: self.whole, q: profile.spread(view).q, show, ...marks };
+  /** @param {Choice} view */
+  const metricEntries = (view) => {
+    const [total, self] = [false, true].map((metricOwn) => {
+      const all = metrics.map((_, metric) => profile.spread({ ...view, metric, metricOwn, path: 0, own: false }));
+      return { whole: Float64Array.from(all, ({ whole }) => whole), q: Float64Array.from(all, ({ q, isZero }) => (isZero ? -1 : q)) };
+    });
+    const below = Uint8Array.from(metrics, (_, metric) => Number(profile.variesBelow({ ...view, metric })));
+    return entriesOf(submetrics, { total, self }, { ...view, own: view.metricOwn }, below);
   };
   const update = () => {
     const view = choice.state;
-    const ofMetric = (/** @type {number} */ metric) => ({
-      ...describe(metrics[metric].name, { ...view, metric, path: 0, own: false }, "metricOwn"),
-      variesBelow: paths.some((_, path) => path > 0 && profile.varies({ ...view, metric, path })),
-    });
-    metricTree.update(entriesOf(parents, ofMetric, view.metricOwn), view.metric);
-    callTree.update(entriesOf(callers, (path) => describe(paths[path][0], { ...view, path }, "own"), view.own), view.path);
-    summary.value = `q ≥ ${view.threshold}: ${varying(view).length} of ${varying({ ...view, threshold: 0 }).length} vary`;
+    const show = (/** @type {number} */ value, /** @type {number} */ metric) => amount(value, metrics[metric].unit);
+    metricTree.update({ ...metricEntries(view), name: (metric) => metrics[metric].name, show }, view.metric);
+    const [total, self] = [false, true].map((own) => profile.spreads({ ...view, own }));
+    const entries = entriesOf(calls, { total, self }, view, new Uint8Array(total.q.length));
+    callTree.update({ ...entries, name: (path) => profile.name(path), show: (value) => show(value, view.metric) }, view.path);
+    const [varying, all] = [view.threshold, 0].map((least) => entries.q.subarray(1).reduce((count, q) => count + Number(q >= least), 0));
+    summary.value = `q ≥ ${view.threshold}: ${varying} of ${all} vary`;
   };
   choice.watch(["metric", "metricOwn", "path", "own", "threshold"], update);
   update();

@@ -159,6 +159,42 @@ test("a profile has the page to itself, and a trace is profiled only on demand",
   await close();
 });
 
+test("a tree of many paths has elements only for the rows in sight", async () => {
+  // Task i takes i seconds, on rank i % 40 alone.
+  const prepare = `(echo start,end,name,rank; seq 5000 | awk '{ print $1 * 5000 "," $1 * 5001 ",task" $1 "," $1 % 40 }') > many.csv
+    trace-profile many.csv -o many.json`;
+  const { page, close } = await openViewer(["many.json"], { prepare, viewport });
+  await page.getByText("q ≥ 0.01: 5000 of 5001 vary").waitFor();
+  assert.ok((await page.locator("[aria-label=Calls] tr").count()) < 200);
+  await page.locator(".tree").last().evaluate((tree) => (tree.scrollTop = tree.scrollHeight));
+  await treeRow(page, "Calls", "task3").click();
+  assert.deepEqual((await treeRow(page, "Calls", "task3").locator("td").allTextContents())[2], Math.sqrt(39).toFixed(3));
+  assert.deepEqual((await texts(page, ".ranks .rows td:nth-child(-n+2)")).slice(0, 2), ["3", "3 s"]);
+  await page.getByLabel("Values of metrics").selectOption("self");
+  await page.getByText("q ≥ 0.01: 0 of 0 vary").waitFor();
+  await close();
+});
+
+test("a profile past the memory is an error in its tab, and the timeline goes on", async () => {
+  const prepare = `(echo start,end,name; seq 200000 | awk '{ print $1 "," 500000 - $1 ",f" }') | trace-import -o deep.slog2`;
+  const { page, close, url } = await openViewer(["deep.slog2", "--memory", "16M"], { prepare });
+  await page.getByRole("tab", { name: "Profile" }).click();
+  await page.getByRole("alert").getByText("raise --memory").waitFor();
+  const [{ own, total }] = await (await fetch(`${url}api/times`)).json();
+  assert.deepEqual([own, total].map(Math.round), [499998, 499998]);
+  await close();
+});
+
+test("statistics count a name once, however many names are around it", async () => {
+  // Level i of 300 lasts from i to 600 - i, and the names repeat after 100 levels.
+  const prepare = `(echo start,end,name; seq 0 299 | awk '{ print $1 "," 600 - $1 ",f" $1 % 100 }') | trace-import -o deep.slog2`;
+  const { close, url } = await openViewer(["deep.slog2"], { prepare });
+  const lines = await (await fetch(`${url}api/times`)).json();
+  const found = lines.map(({ own, total }) => [own, total].map(Math.round)).sort((a, b) => b[1] - a[1]);
+  assert.deepEqual(found, Array.from({ length: 100 }, (_, level) => [6, 600 - 2 * level]));
+  await close();
+});
+
 test("a report works from its one file, and names stay text", async () => {
   const name = "</script><img src=x onerror=alert(1)>";
   const prepare = `trace-profile halo.clog2 --format json | sed 's|"compute"|"${name}"|' > '<b>.json'

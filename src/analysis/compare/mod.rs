@@ -9,7 +9,9 @@ use foldhash::HashMap;
 use crate::analysis::mpi::can_wait;
 use crate::analysis::profile::variation::Spread;
 use crate::trace::error::{Error, Result};
-use crate::trace::profile::{ALL, Fold, Metric, Profile, Row, SECONDS, TIME, row, value};
+use crate::trace::profile::budget::{Claim, Held};
+use crate::trace::profile::rows::Draft;
+use crate::trace::profile::{ALL, Fold, Metric, Profile, Row, SECONDS, TIME};
 use matching::{RankMatch, match_paths};
 use tiers::{Tier, mean_at};
 
@@ -44,6 +46,11 @@ struct Finding {
 }
 
 impl Finding {
+    /// The run that names it, 0 for the old and 1 for the new, and its path there.
+    fn place(&self) -> (usize, usize) {
+        self.new_path.map_or((0, self.old_path.unwrap_or(ALL)), |path| (1, path))
+    }
+
     fn grew_in_a_wait(&self) -> bool {
         self.waits && self.role != Role::Improved
     }
@@ -67,7 +74,10 @@ pub struct Comparison<'a> {
     /// The old run's mean over its ranks.
     old_mean: f64,
     unmatched_ranks: usize,
+    /// How many of the new run's ranks each host has.
+    host_sizes: HashMap<&'a str, usize>,
     findings: Vec<Finding>,
+    _claim: Claim,
 }
 
 impl<'a> Comparison<'a> {
@@ -89,29 +99,39 @@ impl<'a> Comparison<'a> {
                 "it has no ranks to compare: select more, or name another run",
             ));
         }
-        let means = [old_metric, metric].map(|of| Spread::of(&of.total[ALL], of.fold).mean);
+        let means = [old_metric, metric].map(|of| Spread::of(of.total(ALL), of.fold).mean);
         let ranks = RankMatch::new(old, new);
-        let at = |rows: &[Row], path: Option<usize>| path.and_then(|path| rows[path].clone());
-        let values = |of: [&Metric; 2], old_path, new_path| {
-            let after = at(&of[1].own, new_path);
-            [
-                ranks.align(&at(&of[0].own, old_path)),
-                (0..new.ranks.len()).map(|rank| value(&after, rank)).collect(),
-            ]
+        let rows = |of: [&'a Metric; 2], paths: [Option<usize>; 2]| {
+            [0, 1].map(|run| paths[run].map_or(Row::Zeros, |path| of[run].own(path)))
         };
         let visits = |profile: &'a Profile| profile.metric("visits").map(|at| &profile.metrics[at]);
         let visits = visits(old).zip(visits(new)).filter(|_| metric.name != "visits");
         let is_time = metric.unit == SECONDS && metric.fold == Fold::Sum;
         let mut findings = Vec::new();
-        for (old_path, new_path) in pairs(old, new) {
-            let [before, after] = values([old_metric, metric], old_path, new_path);
-            let (paths, path) =
-                new_path.map_or((&old.paths, old_path.unwrap_or(ALL)), |path| (&new.paths, path));
-            for tier in tiers::changed(&before, &after, FLOOR * means[0].abs()) {
-                let visits = visits.map(|(a, b)| {
-                    values([a, b], old_path, new_path).map(|all| mean_at(&all, &tier.ranks))
-                });
-                let waits = is_time && paths.ancestry(path).any(|at| can_wait(paths.name(at)));
+        let mut claim = new.budget.empty_claim();
+        let floor = FLOOR * means[0].abs();
+        let [old_waits, new_waits] = [waiting_paths(old)?, waiting_paths(new)?];
+        let mut changes = Draft::new(new.ranks.len());
+        for paths @ [old_path, new_path] in pairs(old, &match_paths(old, new)?)? {
+            let both = rows([old_metric, metric], paths);
+            changes.clear();
+            ranks.subtract(both, &mut changes);
+            if !changes.exceeds(floor) {
+                continue;
+            }
+            let telling = ranks.telling(both);
+            let [before, after] = ranks.values(both, &telling);
+            let calls = visits.map(|(a, b)| ranks.values(rows([a, b], paths), &telling));
+            let waits = is_time
+                && new_path.map_or_else(|| old_waits[old_path.unwrap_or(ALL)], |at| new_waits[at]);
+            for mut tier in tiers::changed(&before, &after, new.ranks.len() - telling.len(), floor)
+            {
+                // Twice, for the list's spare room and for sorting it.
+                claim
+                    .grow(2 * size_of::<Finding>() + size_of::<usize>() * tier.ranks.capacity())?;
+                let visits =
+                    calls.as_ref().map(|both| both.each_ref().map(|all| mean_at(all, &tier.ranks)));
+                tier.ranks.iter_mut().for_each(|rank| *rank = telling[*rank]);
                 let role = if tier.change() > 0.0 { Role::Cause } else { Role::Improved };
                 findings.push(Finding {
                     new_path,
@@ -128,14 +148,20 @@ impl<'a> Comparison<'a> {
         sort(&mut findings);
         let has_length = metric.name == TIME && old.seconds > 0.0 && new.seconds > 0.0;
         let wholes = if has_length { [old.seconds, new.seconds] } else { means };
+        let mut host_sizes = HashMap::default();
+        for host in new.ranks.iter().filter_map(|rank| rank.host.as_deref()) {
+            *host_sizes.entry(host).or_default() += 1;
+        }
         Ok(Self {
             old,
             new,
             metric,
             wholes,
             old_mean: means[0],
-            unmatched_ranks: ranks.unmatched(),
+            unmatched_ranks: ranks.unmatched,
+            host_sizes,
             findings,
+            _claim: claim,
         })
     }
 
@@ -147,25 +173,29 @@ impl<'a> Comparison<'a> {
         let Some(metric) = new.metric(&self.metric.name) else { return Ok(()) };
         let time = new.lineage(metric).find(|&at| new.metrics[at].name == TIME);
         let whole = Comparison::new(old, new, time.unwrap_or(metric))?;
-        // By path and rank: how much is a cause, how much is waiting, and what nothing explains.
-        let mut verdicts = HashMap::<String, Vec<[f64; 3]>>::default();
+        let mut by_path = HashMap::<_, Vec<&Finding>>::default();
         for finding in whole.findings.iter().filter(|finding| finding.grew_in_a_wait()) {
-            let verdict = match finding.role {
-                Role::Cause => [finding.tier.change(), 0.0, finding.unexplained],
-                _ => [0.0, finding.tier.change(), 0.0],
-            };
-            let none = || vec![[0.0; 3]; new.ranks.len()];
-            let by_rank = verdicts.entry(whole.path(finding)).or_insert_with(none);
-            finding.tier.ranks.iter().for_each(|&rank| by_rank[rank] = verdict);
+            by_path.entry(finding.place()).or_default().push(finding);
         }
+        let places = [self.old.paths.places_in(&old.paths)?, self.new.paths.places_in(&new.paths)?];
         for mut finding in std::mem::take(&mut self.findings) {
             if finding.grew_in_a_wait() {
-                let Some(by_rank) = verdicts.get(&self.path(&finding)) else { continue };
+                let (run, path) = finding.place();
+                let there = places[run][path].and_then(|path| by_path.get(&(run, path as usize)));
+                let Some(there) = there else { continue };
+                // How much is a cause, how much is waiting, and what nothing explains.
+                let verdict = |rank: &usize| match there
+                    .iter()
+                    .find(|other| other.tier.ranks.binary_search(rank).is_ok())
+                {
+                    Some(it) if it.role == Role::Cause => [it.tier.change(), 0.0, it.unexplained],
+                    Some(it) => [0.0, it.tier.change(), 0.0],
+                    None => [0.0; 3],
+                };
                 let Tier { ranks, .. } = &finding.tier;
-                let [cause, waiting, unexplained] = [0, 1, 2].map(|at| {
-                    let all = ranks.iter().flat_map(|&member| &parts[member]);
-                    all.map(|&rank| by_rank[rank][at]).sum::<f64>() / ranks.len() as f64
-                });
+                let all = ranks.iter().flat_map(|&member| &parts[member]).map(verdict);
+                let sums = all.fold([0.0; 3], |sum, more| [0, 1, 2].map(|at| sum[at] + more[at]));
+                let [cause, waiting, unexplained] = sums.map(|sum| sum / ranks.len() as f64);
                 let change = finding.tier.change();
                 (finding.role, finding.unexplained) = match [cause, waiting] {
                     // Among all the ranks, it is noise.
@@ -186,38 +216,58 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// The new run's paths and ranks, with how much more each has than in the old one.
-pub fn difference(old: &Profile, new: &Profile) -> Profile {
-    let (ranks, paths) = (RankMatch::new(old, new), match_paths(&old.paths, &new.paths));
+/// The new run's paths and ranks, with how much more each has of `metrics` than in the old one.
+pub fn difference(old: &Profile, new: &Profile, metrics: &[usize]) -> Result<Profile> {
+    let ranks = RankMatch::new(old, new);
+    let matches = match_paths(old, new)?;
     let mut change = new.clone();
-    for metric in &mut change.metrics {
-        let Some(before) = old.metric(&metric.name).map(|at| &old.metrics[at]) else { continue };
-        for (after, before) in [(&mut metric.total, &before.total), (&mut metric.own, &before.own)]
-        {
-            for (after, path) in after.iter_mut().zip(&paths) {
-                let before = ranks.align(path.map_or(&None, |path| &before[path]));
-                *after = row(before
-                    .iter()
-                    .enumerate()
-                    .map(|(rank, before)| value(after, rank) - before));
-            }
+    for &metric in metrics {
+        let after = &new.metrics[metric];
+        let Some(before) = old.metric(&after.name).map(|at| &old.metrics[at]) else { continue };
+        let mut values = new.filling()?;
+        for (path, old_path) in matches.iter().enumerate() {
+            // No row is past the end of the old run's paths.
+            let old_path = old_path.map_or(usize::MAX, |path| path as usize);
+            let ids = |own| [before.values.id(own, old_path), after.values.id(own, path)];
+            ranks.subtract([before.total(old_path), after.total(path)], &mut values.draft);
+            values.total[path] = values.push()?;
+            values.own[path] = if ids(true) == ids(false) {
+                values.total[path]
+            } else {
+                ranks.subtract([before.own(old_path), after.own(path)], &mut values.draft);
+                values.push()?
+            };
         }
+        change.metrics[metric].values = values.finish()?;
     }
-    change
+    Ok(change)
+}
+
+/// For each path, whether it is in a call that waits for others.
+fn waiting_paths(profile: &Profile) -> Result<Held<bool>> {
+    let paths = &profile.paths;
+    let by_name: Vec<_> = paths.names().map(can_wait).collect();
+    let mut waits = profile.budget.filled(paths.len(), false)?;
+    for path in 1..paths.len() {
+        waits[path] = waits[paths.parent(path)] || by_name[paths.name_number(path)];
+    }
+    Ok(waits)
 }
 
 fn sort(findings: &mut [Finding]) {
     findings.sort_by(|a, b| a.role.cmp(&b.role).then(b.unexplained.total_cmp(&a.unexplained)));
 }
 
-/// Each path of either run, with its match in the other: (old, new).
-fn pairs(old: &Profile, new: &Profile) -> Vec<(Option<usize>, Option<usize>)> {
-    let matches = match_paths(&old.paths, &new.paths);
-    let mut is_gone = vec![true; old.paths.len()];
-    matches.iter().flatten().for_each(|&path| is_gone[path] = false);
-    let kept = matches.into_iter().zip((0..).map(Some)).skip(1);
-    kept.chain((1..is_gone.len()).filter(|&path| is_gone[path]).map(|path| (Some(path), None)))
-        .collect()
+/// Each path of either run, with its match in the other: the old, then the new.
+fn pairs(
+    old: &Profile,
+    matches: &[Option<u32>],
+) -> Result<impl Iterator<Item = [Option<usize>; 2]>> {
+    let mut is_gone = old.budget.filled(old.paths.len(), true)?;
+    matches.iter().flatten().for_each(|&path| is_gone[path as usize] = false);
+    let kept = (1..matches.len()).map(|new| [matches[new].map(|old| old as usize), Some(new)]);
+    let gone = (1..is_gone.len()).filter(move |&path| is_gone[path]);
+    Ok(kept.chain(gone.map(|path| [Some(path), None])))
 }
 
 /// Tells induced waiting from MPI calls that got slower by themselves.
@@ -225,23 +275,29 @@ fn pairs(old: &Profile, new: &Profile) -> Vec<(Option<usize>, Option<usize>)> {
 /// A rank waits longer by as much as others work longer than it does, and as it works less than
 /// they do. A change in work that all ranks share makes none of them wait.
 fn explain(findings: &mut [Finding], ranks: usize) {
+    // The delay that all ranks have, and what each has beside it.
+    let mut common = 0.0;
     let mut delays = vec![0.0; ranks];
     let mut work: Vec<_> = findings.iter().filter(|finding| !finding.waits).collect();
     work.sort_by_key(|finding| (finding.new_path, finding.old_path));
     for tiers in work.chunk_by(|a, b| (a.new_path, a.old_path) == (b.new_path, b.old_path)) {
-        let mut changes = vec![0.0; ranks];
-        for Finding { tier, .. } in tiers {
-            tier.ranks.iter().for_each(|&rank| changes[rank] = tier.change());
-        }
-        let latest = changes.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let changed: usize = tiers.iter().map(|finding| finding.tier.ranks.len()).sum();
+        let unchanged = (changed < ranks).then_some(0.0);
+        let changes = tiers.iter().map(|finding| finding.tier.change()).chain(unchanged);
+        let latest = changes.fold(f64::NEG_INFINITY, f64::max);
         // A rank may have been late at another moment than the latest one, so each tier counts.
         let lesser: f64 =
             tiers.iter().map(|f| f.tier.change()).filter(|&c| c > 0.0 && c < latest).sum();
-        for (delay, change) in delays.iter_mut().zip(changes) {
-            *delay += latest - change + lesser
-                - if change > 0.0 && change < latest { change } else { 0.0 };
+        let delay = |change: f64| {
+            latest - change + lesser - if change > 0.0 && change < latest { change } else { 0.0 }
+        };
+        let shared = unchanged.map_or(0.0, delay);
+        common += shared;
+        for Finding { tier, .. } in tiers {
+            tier.ranks.iter().for_each(|&rank| delays[rank] += delay(tier.change()) - shared);
         }
     }
+    delays.iter_mut().for_each(|delay| *delay = f64::max(*delay + common, 0.0));
     for finding in
         findings.iter_mut().filter(|finding| finding.waits && finding.role == Role::Cause)
     {

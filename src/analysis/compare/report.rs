@@ -1,12 +1,15 @@
 //! A comparison in words and rows.
 
+use std::io::Write;
+
 use indexmap::IndexSet;
 
 use super::tiers::LEAST_CHANGE;
 use super::{Comparison, Finding, Role};
-use crate::analysis::profile::tables::{short_path, shorten, show_ranks};
+use crate::analysis::profile::tables::{Written, shorten, show_ranks};
 use crate::analysis::table::{Cell, Table, TableFormat, show_amount};
-use crate::trace::profile::{ALL, SECONDS, TIME};
+use crate::trace::profile::paths::{check_listing, short_path};
+use crate::trace::profile::{SECONDS, TIME};
 use crate::trace::report::counted;
 
 /// `+30%`, or `+2.5%` for a small share and `×42` for a great one.
@@ -26,11 +29,9 @@ impl Comparison<'_> {
         format!("{}{}", if value > 0.0 { "+" } else { "" }, self.amount(value))
     }
 
-    pub(super) fn path(&self, finding: &Finding) -> String {
-        match finding.new_path {
-            Some(path) => self.new.paths.full_name(path),
-            None => self.old.paths.full_name(finding.old_path.unwrap_or(ALL)),
-        }
+    fn path(&self, finding: &Finding) -> String {
+        let (run, path) = finding.place();
+        [self.old, self.new][run].paths.full_name(path)
     }
 
     fn ranks(&self, finding: &Finding) -> String {
@@ -44,13 +45,9 @@ impl Comparison<'_> {
     /// Whether a finding has all the ranks of its hosts, and other hosts are spared.
     fn fills_hosts(&self, finding: &Finding) -> bool {
         let hosts = self.hosts(finding);
-        let there = self
-            .new
-            .ranks
-            .iter()
-            .filter(|rank| rank.host.as_deref().is_some_and(|host| hosts.contains(host)));
+        let there: usize = hosts.iter().map(|host| self.host_sizes[host]).sum();
         let count = finding.tier.ranks.len();
-        there.count() == count && count > hosts.len() && count < self.new.ranks.len()
+        there == count && count > hosts.len() && count < self.new.ranks.len()
     }
 
     /// What else helps to understand a finding.
@@ -139,42 +136,60 @@ impl Comparison<'_> {
         }
     }
 
-    /// The findings, at most `top` of each role. `noun` is `rank` or `host`.
-    pub fn table(&self, format: TableFormat, top: usize, noun: &str) -> Table {
-        let is_text = format == TableFormat::Text;
+    /// Writes the findings, at most `top` of each role. `noun` is `rank` or `host`.
+    pub fn write(
+        &self,
+        format: TableFormat,
+        top: usize,
+        noun: &str,
+        out: &mut dyn Write,
+    ) -> Written {
+        let roles = || self.findings.chunk_by(|a, b| a.role == b.role);
+        let listed = || roles().flat_map(|role| role.iter().take(top));
+        let lengths = [self.old.paths.text_lengths()?, self.new.paths.text_lengths()?];
+        let lengths = listed().map(Finding::place).map(|(run, path)| lengths[run][path]);
+        if format != TableFormat::Text {
+            check_listing(&self.new.name, lengths, 1, "give --top or --flat, or write text")?;
+        }
+        let rows = || listed().map(|finding| self.row(finding, format == TableFormat::Text, noun));
+        Ok(self.frame(listed().count(), noun).write_rows(rows, format, out))
+    }
+
+    fn row(&self, finding: &Finding, is_text: bool, noun: &str) -> Vec<Cell> {
         let show_path = |path: &str| if is_text { short_path(path) } else { path.to_owned() };
-        let mut table = Table::new("role,change,relative,old,new,ranks,hosts,path,note");
-        for finding in
-            self.findings.chunk_by(|a, b| a.role == b.role).flat_map(|role| role.iter().take(top))
-        {
-            let (tier, unit) = (&finding.tier, &self.metric.unit);
-            let role = match finding.role {
-                Role::Cause => "cause",
-                Role::Waiting => "waiting",
-                Role::Improved => "improved",
-            };
-            let relative = tier.change() / tier.old.abs();
-            let words = |text: String| if text.is_empty() { Cell::Empty } else { Cell::Text(text) };
-            let list = |list: String| words(if is_text { shorten(&list) } else { list });
-            table.rows.push(vec![
-                Cell::text(role),
-                Cell::Number(tier.change(), self.signed(tier.change())),
-                if relative.is_finite() {
-                    Cell::Number(relative, percent(relative))
-                } else {
-                    Cell::Empty
-                },
-                Cell::amount(tier.old, unit),
-                Cell::amount(tier.new, unit),
-                list(self.ranks(finding)),
-                list(self.hosts(finding).into_iter().collect::<Vec<_>>().join(",")),
-                Cell::text(show_path(&self.path(finding))),
-                words(self.note(finding, show_path)),
-            ]);
-        }
+        let (tier, unit) = (&finding.tier, &self.metric.unit);
+        let role = match finding.role {
+            Role::Cause => "cause",
+            Role::Waiting => "waiting",
+            Role::Improved => "improved",
+        };
+        let relative = tier.change() / tier.old.abs();
+        let words = |text: String| if text.is_empty() { Cell::Empty } else { Cell::Text(text) };
+        let list = |list: String| words(if is_text { shorten(&list) } else { list });
+        let mut row = vec![
+            Cell::text(role),
+            Cell::Number(tier.change(), self.signed(tier.change())),
+            if relative.is_finite() {
+                Cell::Number(relative, percent(relative))
+            } else {
+                Cell::Empty
+            },
+            Cell::amount(tier.old, unit),
+            Cell::amount(tier.new, unit),
+            list(self.ranks(finding)),
+            list(self.hosts(finding).into_iter().collect::<Vec<_>>().join(",")),
+            Cell::text(show_path(&self.path(finding))),
+            words(self.note(finding, show_path)),
+        ];
         if noun == "host" {
-            table.rows.iter_mut().for_each(|row| row.swap(5, 6));
+            row.swap(5, 6);
         }
+        row
+    }
+
+    /// The table of so many `listed` findings, without its rows.
+    fn frame(&self, listed: usize, noun: &str) -> Table {
+        let mut table = Table::new("role,change,relative,old,new,ranks,hosts,path,note");
         table.before = vec![
             match self.findings.first().filter(|first| first.role == Role::Cause) {
                 Some(cause) => self.sentence(cause, noun),
@@ -192,7 +207,7 @@ impl Comparison<'_> {
                 counted(counts[1] as u64, noun), counts[0]
             ));
         }
-        if !table.rows.is_empty() {
+        if listed > 0 {
             table.after.push(format!(
                 "Values are self {}, as a mean over the {noun}s listed.",
                 self.metric.name
@@ -203,10 +218,8 @@ impl Comparison<'_> {
                 .after
                 .push("Waiting is what changes in work on other ranks account for.".to_owned());
         }
-        if table.rows.len() < self.findings.len() {
-            table
-                .after
-                .push(format!("{} more are past --top.", self.findings.len() - table.rows.len()));
+        if listed < self.findings.len() {
+            table.after.push(format!("{} more are past --top.", self.findings.len() - listed));
         }
         table.facts = vec![
             ("metric", Cell::text(&self.metric.name)),

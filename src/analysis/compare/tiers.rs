@@ -27,17 +27,17 @@ pub fn mean_at(values: &[f64], ranks: &[usize]) -> f64 {
 ///
 /// The ranks are sorted by their change, and the list is cut at each gap that is wide for the
 /// scatter among ranks, for the old values and for the changes on either side of it.
-pub fn changed(old: &[f64], new: &[f64], floor: f64) -> Vec<Tier> {
+///
+/// `idle` more ranks have 0 in both runs, and are left out. If any are, they and the like that are
+/// given make up three quarters of all.
+pub fn changed(old: &[f64], new: &[f64], idle: usize, floor: f64) -> Vec<Tier> {
     let changes: Vec<f64> = old.iter().zip(new).map(|(old, new)| new - old).collect();
-    if changes.iter().all(|change| change.abs() <= floor) {
-        return Vec::new();
-    }
     let mut order: Vec<usize> = (0..changes.len()).collect();
     order.sort_by(|&a, &b| changes[a].total_cmp(&changes[b]));
     // The densest quarter of a normal distribution is 0.64 deviations wide.
     let widths =
         order.windows(order.len() / 4 + 1).map(|run| changes[run[run.len() - 1]] - changes[run[0]]);
-    let scatter = widths.fold(f64::INFINITY, f64::min) / 0.64;
+    let scatter = if idle > 0 { 0.0 } else { widths.fold(f64::INFINITY, f64::min) / 0.64 };
     let alike = |&a: &usize, &b: &usize| {
         let bars = [
             4.0 * scatter,
@@ -48,13 +48,16 @@ pub fn changed(old: &[f64], new: &[f64], floor: f64) -> Vec<Tier> {
         bars.iter().any(|&bar| changes[b] - changes[a] <= bar)
     };
     let tier = |group: &[usize]| {
-        let mean = mean_at(&changes, group);
+        let idle = if group.iter().any(|&rank| changes[rank] == 0.0) { idle } else { 0 };
+        let size = group.len() + idle;
+        let mean = group.iter().map(|&rank| changes[rank]).sum::<f64>() / size as f64;
         let squares: f64 = group.iter().map(|&rank| (changes[rank] - mean).powi(2)).sum();
-        let is_noise = mean.abs() < 2.0 * squares.sqrt() / group.len() as f64;
+        let is_noise =
+            mean.abs() < 2.0 * (squares + idle as f64 * mean.powi(2)).sqrt() / size as f64;
         // A change that fades from rank to rank has no gap. Those it hardly reaches are left out.
         let mut ranks: Vec<_> =
             group.iter().copied().filter(|&rank| changes[rank] / mean >= 0.25).collect();
-        if ranks.len() * 4 > group.len() * 3 {
+        if ranks.len() * 4 > size * 3 {
             ranks = group.to_vec();
         }
         ranks.sort_unstable();
@@ -81,7 +84,7 @@ mod tests {
         let mut noisy = |value: f64| value + (0..6).map(|_| uniform()).sum::<f64>();
         let old: Vec<_> = (0..ranks).map(|_| noisy(100.0)).collect();
         let new: Vec<_> = (0..ranks).map(|rank| noisy(100.0 + change(rank))).collect();
-        changed(&old, &new, 0.2).into_iter().map(|tier| tier.ranks).collect()
+        changed(&old, &new, 0, 0.2).into_iter().map(|tier| tier.ranks).collect()
     }
 
     #[test]
@@ -96,6 +99,19 @@ mod tests {
             }
             let two = tiers(64, seed, |rank| [90.0, 30.0, 90.0].get(rank).copied().unwrap_or(0.0));
             assert_eq!(two, [vec![1], vec![0, 2]]);
+        }
+    }
+
+    #[test]
+    fn idle_ranks_count_as_if_they_were_given() {
+        let old = [1.0, 0.0, 1.0, 1.0, 1.0, 5.0, 1.0, 0.0];
+        for new in
+            [[1.15, 0.0, 1.3, 1.3, 1.3, 1.0, 9.0, 0.0], [1.1, 0.0, 1.0, 1.25, 1.0, 5.0, 4.0, 0.0]]
+        {
+            let [all_old, all_new] = [old, new].map(|given| [&given[..], &[0.0; 100]].concat());
+            let found = changed(&old, &new, 100, 0.2);
+            assert!(found.last().is_some_and(|tier| tier.ranks == [6]), "{found:?}");
+            assert_eq!(found, changed(&all_old, &all_new, 0, 0.2));
         }
     }
 

@@ -10,12 +10,15 @@ use std::ops::RangeInclusive;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use crate::trace::call_path::{PathId, ROOT};
+use super::cells::Cells;
+use crate::trace::call_path::{PathId, ROOT, Visit};
 use crate::trace::drawable::Drawable;
+use crate::trace::error::Result;
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::profile::{Row, row};
+use crate::trace::profile::Budget;
+use crate::trace::profile::budget::Claim;
 
 /// Fewer rises than this may be chance.
 const LEAST_RISES: u64 = 4;
@@ -30,38 +33,37 @@ struct Sample {
     end: f64,
 }
 
+impl Sample {
+    fn add_to(&self, sums: &mut [f64; 2], until: f64) {
+        sums[0] += self.value * (self.end.min(until) - self.start);
+        sums[1] += self.rise;
+    }
+}
+
 #[derive(Debug, Clone)]
 struct Rank {
     /// The path from `since` on, and the one until then.
     path: PathId,
     since: f64,
     before: PathId,
+    /// When the innermost state of `path` ends.
+    path_ends: f64,
     /// In start order.
     samples: VecDeque<Sample>,
 }
 
-#[derive(Debug, Clone, Default)]
-struct Counter {
-    /// By path, then by rank: value times seconds, and rises.
-    sums: Vec<Vec<[f64; 2]>>,
+pub struct Counter {
+    /// By the sweep's paths: value times seconds, and rises.
+    pub sums: Cells<[f64; 2]>,
     rises: u64,
     /// It has fallen, or its line says that it is a level or a rate.
     is_level: bool,
 }
 
 impl Counter {
-    fn at(&mut self, path: PathId, rank: usize, ranks: usize) -> &mut [f64; 2] {
-        self.sums.resize(self.sums.len().max(path as usize + 1), Vec::new());
-        self.sums[path as usize].resize(ranks, [0.0; 2]);
-        &mut self.sums[path as usize][rank]
+    pub fn is_running_count(&self) -> bool {
+        !self.is_level && self.rises >= LEAST_RISES
     }
-}
-
-/// One counter's values by the sweep's paths.
-pub struct Shared {
-    pub name: String,
-    pub is_running_count: bool,
-    pub rows: Vec<Row>,
 }
 
 pub struct Counters<'a> {
@@ -75,6 +77,9 @@ pub struct Counters<'a> {
     /// The last value of each counter on each line.
     readings: HashMap<(usize, i32), f64>,
     unfinished: Vec<Sample>,
+    /// For the ranks' samples, and for the readings.
+    samples_claim: Claim,
+    readings_claim: Claim,
 }
 
 impl<'a> Counters<'a> {
@@ -84,13 +89,15 @@ impl<'a> Counters<'a> {
         timelines: impl Iterator<Item = Option<usize>>,
         ranks: usize,
         window: RangeInclusive<f64>,
+        budget: &Budget,
     ) -> Option<Self> {
         let mut counters = IndexMap::new();
         let sampled =
             metadata.categories.iter().filter(|c| metadata.annotations.counters.contains(&c.index));
         let categories = PerCategory::new(sampled, |category| {
             let name = category.name.to_str().trim().to_owned();
-            Some((counters.insert_full(name, Counter::default()).0, &category.format))
+            let counter = Counter { sums: Cells::new(ranks, budget), rises: 0, is_level: false };
+            Some((counters.insert_full(name, counter).0, &category.format))
         });
         let mut is_led = vec![false; ranks];
         let leads = timelines
@@ -101,6 +108,7 @@ impl<'a> Counters<'a> {
                 path: ROOT,
                 since: f64::NEG_INFINITY,
                 before: ROOT,
+                path_ends: f64::INFINITY,
                 samples: VecDeque::new()
             };
             ranks
@@ -115,17 +123,20 @@ impl<'a> Counters<'a> {
             counters,
             readings,
             unfinished,
+            samples_claim: budget.empty_claim(),
+            readings_claim: budget.empty_claim(),
         })
     }
 
     /// Takes a primitive if it is a sample, and says so.
-    pub fn sample(&mut self, rank: usize, primitive: Drawable<'_>) -> bool {
+    pub fn sample(&mut self, rank: usize, primitive: Drawable<'_>) -> Result<bool> {
         let Some(&(counter, format)) = self.categories.get(primitive.category()) else {
-            return false;
+            return Ok(false);
         };
         let value =
             format.values(primitive.info()).next().and_then(|value| Datum::from(value).number());
-        let Some(value) = value.filter(|value| value.is_finite()) else { return true };
+        let Some(value) = value.filter(|value| value.is_finite()) else { return Ok(true) };
+        self.readings_claim.make_room(&mut self.readings)?;
         let (line, of) = (primitive.first().line, &mut self.counters[counter]);
         let mut rise = value
             - self.readings.insert((counter, line), value).unwrap_or_else(|| {
@@ -141,31 +152,51 @@ impl<'a> Counters<'a> {
         of.rises += u64::from(rise > 0.0);
         let start = primitive.start().max(*self.window.start());
         if start <= self.ranks[rank].since {
-            of.at(self.ranks[rank].before, rank, self.ranks.len())[1] += mem::take(&mut rise);
+            of.sums.at(self.ranks[rank].before, rank)?[1] += mem::take(&mut rise);
         }
         let end = primitive.end().min(*self.window.end());
-        self.ranks[rank].samples.push_back(Sample { counter, value, rise, start, end });
-        true
+        self.share_out_ended(rank, start)?;
+        let samples = &mut self.ranks[rank].samples;
+        if samples.len() == samples.capacity() {
+            let more = samples.len().max(1);
+            self.samples_claim.grow(more * size_of::<Sample>())?;
+            samples.reserve_exact(more);
+        }
+        samples.push_back(Sample { counter, value, rise, start, end });
+        Ok(true)
     }
 
-    /// From `time` on, a timeline is on `path`.
-    pub fn changed(&mut self, timeline: u32, time: f64, path: PathId) {
+    /// From `time` on, a timeline is in the state `top`.
+    pub fn changed(&mut self, timeline: u32, time: f64, top: Option<&Visit>) -> Result<()> {
         if let Some(rank) = self.leads[timeline as usize] {
-            self.share_out(rank, time);
+            self.share_out(rank, time)?;
             let rank = &mut self.ranks[rank];
             rank.before = if time > rank.since { rank.path } else { rank.before };
-            (rank.path, rank.since) = (path, time);
+            rank.path = top.map_or(ROOT, |top| top.path);
+            rank.path_ends = top.map_or(f64::INFINITY, |top| top.end);
+            rank.since = time;
         }
+        Ok(())
     }
 
-    fn share_out(&mut self, rank: usize, until: f64) {
-        let (ranks, Rank { path, samples, .. }) = (self.ranks.len(), &mut self.ranks[rank]);
+    /// Shares out the first samples if they ended by `now` on the present path, so that they do not
+    /// pile up during a long state.
+    fn share_out_ended(&mut self, rank: usize, now: f64) -> Result<()> {
+        let Rank { path, path_ends, samples, .. } = &mut self.ranks[rank];
+        while samples.front().is_some_and(|sample| sample.end <= now.min(*path_ends))
+            && let Some(sample) = samples.pop_front()
+        {
+            sample.add_to(self.counters[sample.counter].sums.at(*path, rank)?, sample.end);
+        }
+        Ok(())
+    }
+
+    fn share_out(&mut self, rank: usize, until: f64) -> Result<()> {
+        let Rank { path, samples, .. } = &mut self.ranks[rank];
         while samples.front().is_some_and(|sample| sample.start <= until)
             && let Some(sample) = samples.pop_front()
         {
-            let sums = self.counters[sample.counter].at(*path, rank, ranks);
-            sums[0] += sample.value * (sample.end.min(until) - sample.start);
-            sums[1] += sample.rise;
+            sample.add_to(self.counters[sample.counter].sums.at(*path, rank)?, until);
             self.unfinished.extend((sample.end > until).then_some(Sample {
                 start: until,
                 rise: 0.0,
@@ -173,18 +204,12 @@ impl<'a> Counters<'a> {
             }));
         }
         self.unfinished.drain(..).for_each(|sample| samples.push_front(sample));
+        Ok(())
     }
 
-    pub fn finish(mut self) -> Vec<Shared> {
-        (0..self.ranks.len()).for_each(|rank| self.share_out(rank, f64::INFINITY));
-        let shared = |(name, counter): (String, Counter)| {
-            let is_running_count = !counter.is_level && counter.rises >= LEAST_RISES;
-            let rows = counter
-                .sums
-                .iter()
-                .map(|path| row(path.iter().map(|sums| sums[usize::from(is_running_count)])));
-            Shared { name, is_running_count, rows: rows.collect() }
-        };
-        self.counters.into_iter().map(shared).collect()
+    /// Each counter by its name.
+    pub fn finish(mut self) -> Result<IndexMap<String, Counter>> {
+        (0..self.ranks.len()).try_for_each(|rank| self.share_out(rank, f64::INFINITY))?;
+        Ok(self.counters)
     }
 }

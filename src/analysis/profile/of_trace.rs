@@ -5,20 +5,22 @@ use std::mem;
 
 use foldhash::HashMap;
 
+use super::cells::{Cells, Summed};
 use super::counters::Counters;
+use super::origins::Origins;
 use super::reshape::{regroup, split_time};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
 use crate::trace::batch::Order;
-use crate::trace::call_path::{CallPaths, Observer, PathId, ROOT, Sweep, Visit};
+use crate::trace::call_path::{Observer, PathId, ROOT, Sweep, Visit};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::metadata::{Metadata, PerCategory};
+use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
 use crate::trace::profile::{
-    ALL, BYTES, Fold, Member, Metric, PathTree, Profile, Row, SECONDS, TIME, UNTRACED, check_size,
-    row,
+    ALL, BYTES, Budget, Filling, Fold, Member, Metric, Profile, SECONDS, TIME, UNTRACED,
 };
 use crate::trace::report::{Report, counted};
 use crate::trace::select::{Selection, Selector};
@@ -34,6 +36,11 @@ struct Sums {
     total: f64,
     own: f64,
     visits: f64,
+}
+
+/// What one rank sent from one path.
+#[derive(Debug, Clone, Copy, Default)]
+struct Sent {
     messages: f64,
     bytes: f64,
 }
@@ -56,19 +63,23 @@ struct Timeline {
 struct Tally<'a> {
     timelines: Vec<Timeline>,
     ranks: usize,
-    /// By path, then by rank.
-    sums: Vec<Sums>,
+    sums: Cells<Sums>,
+    sent: Cells<Sent>,
     window_end: f64,
     /// The states that end after the window, each after its children.
     overhanging: Vec<(u32, Visit)>,
     counters: Option<Counters<'a>>,
+    /// What stopped the work that the sweep called for.
+    failure: Option<Error>,
 }
 
 impl Observer for Tally<'_> {
     #[inline]
     fn changed(&mut self, timeline: u32, time: f64, stack: &[Visit]) {
-        if let Some(counters) = &mut self.counters {
-            counters.changed(timeline, time, stack.last().map_or(ROOT, |top| top.path));
+        if let Some(counters) = &mut self.counters
+            && let Err(error) = counters.changed(timeline, time, stack.last())
+        {
+            self.failure = Some(error);
         }
     }
 
@@ -76,46 +87,55 @@ impl Observer for Tally<'_> {
     fn closed(&mut self, timeline: u32, visit: &Visit) {
         if visit.end > self.window_end {
             self.overhanging.push((timeline, *visit));
-        } else {
-            self.visit(timeline, visit.path, visit.end - visit.start, visit.self_time());
+        } else if let Err(error) =
+            self.visit(timeline, visit.path, visit.end - visit.start, visit.self_time())
+        {
+            self.failure = Some(error);
         }
     }
 }
 
 impl Tally<'_> {
     #[inline]
-    fn at(&mut self, timeline: u32, path: PathId) -> &mut Sums {
-        let rank = self.timelines[timeline as usize].rank.unwrap_or(0);
-        &mut self.sums[path as usize * self.ranks + rank]
+    fn rank(&self, timeline: u32) -> usize {
+        self.timelines[timeline as usize].rank.unwrap_or(0)
     }
 
     #[inline]
-    fn visit(&mut self, timeline: u32, path: PathId, total: f64, own: f64) {
-        let sums = self.at(timeline, path);
+    fn visit(&mut self, timeline: u32, path: PathId, total: f64, own: f64) -> Result<()> {
+        let sums = self.sums.at(path, self.rank(timeline))?;
         sums.total += total;
         sums.own += own;
         sums.visits += 1.0;
+        Ok(())
+    }
+
+    #[inline]
+    fn check(&mut self) -> Result<()> {
+        if self.failure.is_none() { Ok(()) } else { self.failure.take().map_or(Ok(()), Err) }
     }
 
     /// Gives the messages sent before `time` to the paths that sent them.
     #[inline]
-    fn settle_sends(&mut self, timeline: u32, time: f64, sweep: &Sweep) {
+    fn settle_sends(&mut self, timeline: u32, time: f64, sweep: &Sweep) -> Result<()> {
         let due = |send: &mut (f64, f64)| send.0 < time;
         while let Some((sent, size)) = self.timelines[timeline as usize].sends.pop_if(due) {
-            let sums = self.at(timeline, sweep.path_at(timeline, sent));
+            let sums = self.sent.at(sweep.path_at(timeline, sent), self.rank(timeline))?;
             sums.messages += 1.0;
             sums.bytes += size;
         }
+        Ok(())
     }
 
     /// Cuts the states that end after the window, and gives [`ROOT`] the time outside all states.
-    fn finish(&mut self, sweep: &Sweep, window_start: f64) {
+    fn finish(&mut self, sweep: &Sweep, window_start: f64) -> Result<()> {
+        self.check()?;
         let mut reach = HashMap::<(u32, PathId), f64>::default();
         let end = self.window_end;
         for (timeline, visit) in mem::take(&mut self.overhanging) {
             let bare_from = reach.remove(&(timeline, visit.path)).unwrap_or(end);
             let own = (visit.self_time() - (visit.end - bare_from)).max(0.0);
-            self.visit(timeline, visit.path, end - visit.start, own);
+            self.visit(timeline, visit.path, end - visit.start, own)?;
             reach.insert((timeline, sweep.paths.nodes()[visit.path as usize].parent), visit.end);
         }
         let mut has_calls = vec![false; self.ranks];
@@ -131,9 +151,12 @@ impl Tally<'_> {
                 let beyond = reach.get(&(timeline, ROOT)).map_or(0.0, |reach| reach - end);
                 let untraced = of.end - window_start - (sweep.covered(timeline) - beyond);
                 let is_rounding = untraced < (end - window_start) * ROUNDING;
-                self.at(timeline, ROOT).own += if is_rounding { 0.0 } else { untraced };
+                let sums = self.sums.at(ROOT, rank)?;
+                sums.own += if is_rounding { 0.0 } else { untraced };
+                sums.total = sums.own;
             }
         }
+        Ok(())
     }
 }
 
@@ -172,7 +195,15 @@ fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> (Vec<Member>, V
 }
 
 /// The profile of the selected part of a trace. States are cut at the ends of `--time`.
-pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Report)> {
+pub fn of_trace(
+    reader: &Reader,
+    selection: &Selection,
+    budget: &Budget,
+) -> Result<(Profile, Report)> {
+    let budget = &budget.for_file(reader.name());
+    // A cursor spills the nodes that are past its share of the memory.
+    let mut reading = budget.claim(reader.footprint().min(budget.limit() / 4))?;
+    let mut claimed_paths = 0;
     let (selector, metadata) = (reader.selector(selection)?, reader.metadata());
     let start = selector.window.start().max(*reader.span().start());
     let end = selector.window.end().min(*reader.span().end()).max(start);
@@ -185,10 +216,13 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
             timelines.iter().map(|t| t.rank),
             ranks.len(),
             start..=end,
+            budget,
         ),
         timelines,
         ranks: ranks.len(),
-        sums: vec![Sums::default(); ranks.len()],
+        sums: Cells::new(ranks.len(), budget),
+        sent: Cells::new(ranks.len(), budget),
+        failure: None,
         window_end: end,
         overhanging: Vec::new(),
     };
@@ -206,18 +240,18 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
         let timeline = selector.timelines.place(from.line)?.timeline;
         if sweep.is_call(primitive) {
             let begins = if primitive.start() < start { start } else { primitive.start() };
-            tally.settle_sends(timeline, begins, &sweep);
+            tally.settle_sends(timeline, begins, &sweep)?;
             tally.timelines[timeline as usize].has_calls = true;
             let interval = [begins, primitive.end()];
             let path = sweep.call(timeline, primitive, interval, (), &mut tally);
-            let needed = (path as usize + 1) * tally.ranks;
-            if needed > tally.sums.len() {
-                check_size(reader.name(), needed * 10, &reader.resources)?;
-                tally.sums.resize(needed, Sums::default());
+            if path > claimed_paths {
+                claimed_paths = path;
+                reading.grow(SWEPT_PATH_BYTES)?;
             }
+            tally.check()?;
         } else if let Some((format, position)) = messages.get(primitive.category()) {
             if (start..=end).contains(&from.time) {
-                tally.settle_sends(timeline, primitive.start(), &sweep);
+                tally.settle_sends(timeline, primitive.start(), &sweep)?;
                 let size = position
                     .and_then(|at| Datum::from(format.values(primitive.info()).nth(at)?).number());
                 let sends = &mut tally.timelines[timeline as usize].sends;
@@ -226,7 +260,7 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
             }
         } else if let Some(counters) = &mut tally.counters {
             let of = &mut tally.timelines[timeline as usize];
-            of.has_samples |= counters.sample(of.rank.unwrap_or(0), primitive);
+            of.has_samples |= counters.sample(of.rank.unwrap_or(0), primitive)?;
         }
         Ok(())
     };
@@ -236,7 +270,7 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
         take,
     )?;
     for timeline in 0..tally.timelines.len() as u32 {
-        tally.settle_sends(timeline, f64::INFINITY, &sweep);
+        tally.settle_sends(timeline, f64::INFINITY, &sweep)?;
     }
     sweep.finish(&mut tally);
     let mut is_present = vec![false; ranks.len()];
@@ -244,15 +278,19 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
         timeline.rank = timeline.rank.filter(|_| timeline.is_sampled || !is_sample);
         timeline.rank.inspect(|&rank| is_present[rank] = true);
     }
-    tally.finish(&sweep, start);
+    tally.finish(&sweep, start)?;
 
-    let (paths, places) = name_paths(&sweep.paths, metadata);
-    let (name, seconds) = (reader.name().to_owned(), end - start);
-    let mut profile = Profile { name, seconds, ranks, paths, metrics: Vec::new() };
-    add_metrics(&mut profile, tally, &places);
+    let (mut paths, mut places) =
+        name_paths(&sweep.paths, metadata, |name| name.unwrap_or("").trim().into(), budget)?;
+    drop((sweep, reading));
+    let untraced = paths.intern(UNTRACED)?;
+    places[ROOT as usize] = paths.child(ALL, untraced)? as u32;
+    let mut profile = Profile::new(reader.name(), ranks, paths, budget);
+    profile.seconds = end - start;
+    add_metrics(&mut profile, tally, &Origins::new(&places, budget)?)?;
     let mut report = selector.report.clone();
     if is_sample {
-        profile = keep_sampled(profile, &is_present, &mut report);
+        profile = keep_sampled(profile, &is_present, &mut report)?;
     }
     if metadata.annotations.partial {
         report
@@ -262,7 +300,7 @@ pub fn of_trace(reader: &Reader, selection: &Selection) -> Result<(Profile, Repo
 }
 
 /// A sample's profile without the ranks that the sample left out.
-fn keep_sampled(profile: Profile, is_present: &[bool], report: &mut Report) -> Profile {
+fn keep_sampled(profile: Profile, is_present: &[bool], report: &mut Report) -> Result<Profile> {
     let (mut kept, mut places) = (Vec::new(), Vec::new());
     for (rank, &is_present) in profile.ranks.iter().zip(is_present) {
         places.push(is_present.then_some(kept.len()));
@@ -279,51 +317,52 @@ fn keep_sampled(profile: Profile, is_present: &[bool], report: &mut Report) -> P
     regroup(profile, &places, kept)
 }
 
-/// The paths by name, and the place among them of each of the sweep's.
-fn name_paths(swept: &CallPaths, metadata: &Metadata) -> (PathTree, Vec<usize>) {
-    let names = PerCategory::new(&metadata.categories, |category| Some(category.name.to_str()));
-    let (mut paths, mut places) = (PathTree::default(), vec![ALL]);
-    for node in &swept.nodes()[1..] {
-        let name = names.get(node.category).map_or("", |name| name.trim());
-        places.push(paths.child(places[node.parent as usize], name));
-    }
-    places[ROOT as usize] = paths.child(ALL, UNTRACED);
-    (paths, places)
+fn time(profile: &Profile, sums: &Summed<Sums>, origins: &Origins) -> Result<Metric> {
+    let paths = &profile.paths;
+    let mut time = profile.filling()?;
+    let Filling { store, draft, total, own, .. } = &mut time;
+    origins.gather(sums, |sums| sums.total, |_| true, (store, draft, total))?;
+    // A leaf keeps its total as its self time.
+    own[1..].copy_from_slice(&total[1..]);
+    let rounded = |sums: &Sums| if sums.own > sums.total * ROUNDING { sums.own } else { 0.0 };
+    origins.gather(sums, rounded, |path| !paths.is_leaf(path), (store, draft, own))?;
+    time.sum_outermost(paths, Fold::Sum)?;
+    Ok(Metric::new(TIME, SECONDS, time.finish()?))
 }
 
-fn add_metrics(profile: &mut Profile, mut tally: Tally<'_>, places: &[usize]) {
-    tally.sums[..tally.ranks].iter_mut().for_each(|untraced| untraced.total = untraced.own);
-    let paths = profile.paths.clone();
-    let by_name = |swept: Vec<Row>| {
-        let mut rows = vec![None; paths.len()];
-        swept.iter().zip(places).for_each(|(row, &place)| Fold::Sum.add(&mut rows[place], row));
-        rows
+/// Adds the metric whose self values are one `field` of `cells`.
+fn add_summed<T>(
+    profile: &mut Profile,
+    [name, unit]: [&str; 2],
+    cells: &Summed<T>,
+    field: impl Fn(&T) -> f64,
+    origins: &Origins,
+) -> Result<()> {
+    let values = if cells.is_empty() {
+        profile.zeros()?
+    } else {
+        let mut values = profile.filling()?;
+        let Filling { store, draft, own, .. } = &mut values;
+        origins.gather(cells, field, |_| true, (store, draft, own))?;
+        values.sum_up(&profile.paths, Fold::Sum)?;
+        values.finish()?
     };
-    let rows = |field: fn(&Sums) -> f64| {
-        by_name(
-            tally.sums.chunks(tally.ranks.max(1)).map(|path| row(path.iter().map(field))).collect(),
-        )
-    };
-    let mut time = Metric {
-        total: rows(|s| s.total),
-        own: rows(|s| if s.own > s.total * ROUNDING { s.own } else { 0.0 }),
-        ..Metric::new(TIME, SECONDS)
-    };
-    for &outermost in paths.children(ALL) {
-        let row = time.total[outermost].clone();
-        Fold::Sum.add(&mut time.total[ALL], &row);
+    profile.add_metric(Metric::new(name, unit, values)).map(drop)
+}
+
+fn add_metrics(profile: &mut Profile, tally: Tally<'_>, origins: &Origins) -> Result<()> {
+    let sums = tally.sums.finish(&profile.budget)?;
+    profile.add_metric(time(profile, &sums, origins)?)?;
+    split_time(profile)?;
+    add_summed(profile, ["visits", ""], &sums, |sums| sums.visits, origins)?;
+    drop(sums);
+    let sent = tally.sent.finish(&profile.budget)?;
+    add_summed(profile, ["messages", ""], &sent, |sent| sent.messages, origins)?;
+    add_summed(profile, ["bytes", BYTES], &sent, |sent| sent.bytes, origins)?;
+    for (name, counter) in tally.counters.map(Counters::finish).transpose()?.unwrap_or_default() {
+        let (unit, field) = if counter.is_running_count() { ("", 1) } else { (TIMES_SECONDS, 0) };
+        let sums = counter.sums.finish(&profile.budget)?;
+        add_summed(profile, [&name, unit], &sums, |sums| sums[field], origins)?;
     }
-    for leaf in (1..paths.len()).filter(|&path| paths.children(path).is_empty()) {
-        time.own[leaf] = time.total[leaf].clone();
-    }
-    profile.add_metric(time);
-    split_time(profile);
-    profile.add_metric(Metric::new("visits", "").with_own(rows(|s| s.visits), &paths));
-    profile.add_metric(Metric::new("messages", "").with_own(rows(|s| s.messages), &paths));
-    profile.add_metric(Metric::new("bytes", BYTES).with_own(rows(|s| s.bytes), &paths));
-    for counter in tally.counters.map(Counters::finish).unwrap_or_default() {
-        let unit = if counter.is_running_count { "" } else { TIMES_SECONDS };
-        profile
-            .add_metric(Metric::new(&counter.name, unit).with_own(by_name(counter.rows), &paths));
-    }
+    Ok(())
 }

@@ -1,20 +1,23 @@
-//! A profile's tables: the call tree, suggestions, and views by rank.
+//! A profile's tables: suggestions, thresholds, and views by rank.
 
 use std::io::{self, Write};
 
-use super::variation::{Spread, View, repeats, views};
+use super::variation::{Spread, View, repeats, varying, views};
 use crate::analysis::table::{Cell, Table, TableFormat, push_number, show_amount};
 use crate::formats::print::csv_cell;
-use crate::trace::profile::{ALL, Fold, Member, Profile, Row, value};
-use crate::trace::report::{a_few, counted};
+use crate::trace::error::Result;
+use crate::trace::profile::paths::{check_listing, short_path};
+use crate::trace::profile::{ALL, Member, Metric, Profile, Row};
+use crate::trace::report::a_few;
 use crate::trace::timelines::Ranges;
 
 /// The points of the curve that `--thresholds` gives.
 const THRESHOLDS: [f64; 11] = [0.0, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0];
-const LONGEST_NAME: usize = 120;
-/// How many characters text keeps of the start and of the end of a long path.
-const PATH_ENDS: [usize; 2] = [24, 72];
-const DEEPEST_INDENT: usize = 60;
+/// A line of `--views` has at least so many bytes beside its path.
+const VIEW_LINE_BYTES: u64 = 8;
+
+/// The outer error is a refusal, made before anything is written. The inner one is that of writing.
+pub type Written = Result<io::Result<()>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum SortBy {
@@ -68,33 +71,12 @@ pub fn shorten(list: &str) -> String {
     }
 }
 
-/// A name without the end of a long list of template arguments or parameters.
-fn brief(name: &str) -> String {
-    name.char_indices()
-        .nth(LONGEST_NAME)
-        .map_or(name.to_owned(), |(at, _)| format!("{}…", &name[..at]))
-}
-
-/// A path without its middle, if the whole is too long for a line.
-pub fn short_path(path: &str) -> String {
-    let ([head, tail], length) = (PATH_ENDS, path.chars().count());
-    if length <= head + 1 + tail {
-        return path.to_owned();
-    }
-    path.chars().take(head).chain(['…']).chain(path.chars().skip(length - tail)).collect()
-}
-
-/// A bar one character wide, as high as `share`.
-fn glyph(share: f64) -> char {
-    [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((share * 8.0 - 1e-9).ceil() as usize).min(8)]
-}
-
 impl Shown<'_> {
-    fn is_text(&self) -> bool {
+    pub(super) fn is_text(&self) -> bool {
         self.format == TableFormat::Text
     }
 
-    fn rank(&self, rank: usize) -> Cell {
+    pub(super) fn rank(&self, rank: usize) -> Cell {
         Cell::text(&self.profile.ranks[rank].name)
     }
 
@@ -112,134 +94,82 @@ impl Shown<'_> {
     }
 
     /// The values of one path.
-    pub fn row(&self, path: usize) -> &Row {
-        &self.profile.metrics[self.metric].rows(self.own)[path]
+    pub fn row(&self, path: usize) -> Row<'_> {
+        self.profile.metrics[self.metric].row(self.own, path)
     }
 
     /// The path whose view of the metric is suggested first, or else the whole.
     pub fn most_uneven(&self) -> usize {
-        let all = views(self.profile, &[self.metric], self.own);
-        all.iter().find(|view| self.varies(&view.spread)).map_or(ALL, |view| view.path)
+        let metrics = [self.metric];
+        let varying =
+            views(self.profile, &metrics, self.own).filter(|view| view.1 >= self.threshold);
+        varying.map(|view| view.0).min_by(View::order).map_or(ALL, |view| view.path())
     }
 
-    fn varies(&self, spread: &Spread) -> bool {
-        spread.q >= self.threshold
-    }
-
-    /// The call tree of one metric.
-    pub fn tree(&self) -> Table {
-        let (paths, metric) = (&self.profile.paths, &self.profile.metrics[self.metric]);
-        let spreads =
-            |rows: &[Row]| rows.iter().map(|row| Spread::of(row, metric.fold)).collect::<Vec<_>>();
-        let (total, own) = (spreads(&metric.total), spreads(&metric.own));
-        let chosen = if self.own { &own } else { &total };
-        let varies = |path: usize| self.row(path).is_some() && self.varies(&chosen[path]);
-        let mut varies_below = vec![false; paths.len()];
-        for path in (1..paths.len()).rev() {
-            varies_below[paths.parent(path)] |= varies_below[path] || varies(path);
+    /// Refuses to list these paths whole if that is past the limit.
+    pub(super) fn check_listing(
+        &self,
+        paths: impl Iterator<Item = usize>,
+        remedy: &str,
+    ) -> Result<()> {
+        if self.is_text() {
+            return Ok(());
         }
-        let order = paths.walk(|children| {
-            children.retain(|&child| metric.total[child].is_some() || metric.own[child].is_some());
-            children.sort_by(|&a, &b| match self.sort {
-                None => chosen[b].whole.total_cmp(&chosen[a].whole),
-                Some(SortBy::Total) => total[b].whole.total_cmp(&total[a].whole),
-                Some(SortBy::Own) => own[b].whole.total_cmp(&own[a].whole),
-                Some(SortBy::Q) => chosen[b].q.total_cmp(&chosen[a].q),
-                Some(SortBy::Name) => paths.name(a).cmp(paths.name(b)),
-                Some(SortBy::None) => a.cmp(&b),
-            });
-        });
-        let mut table = Table::new(match self.is_text() {
-            true => "total,self,q,worst,call path",
-            false => "metric,path,depth,total,self,q,worst,varies,varies_below",
-        });
-        for (path, depth) in
-            order.into_iter().filter(|at| self.depth.is_none_or(|most| at.1 <= most))
-        {
-            let worst =
-                self.row(path).as_ref().map_or(Cell::Empty, |_| self.rank(chosen[path].worst));
-            let [all, alone] = [&total, &own].map(|of| Cell::amount(of[path].whole, &metric.unit));
-            let q = Cell::ratio(chosen[path].q);
-            if self.is_text() {
-                let bar = glyph(chosen[path].whole / total[paths.parent(path)].whole);
-                let marks = [(varies(path), " ~"), (varies_below[path], " *")];
-                let marks: String = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
-                let indent = "  ".repeat(depth.min(DEEPEST_INDENT));
-                let name = Cell::text(format!("{indent}{bar} {}{marks}", brief(paths.name(path))));
-                table.rows.push(vec![all, alone, q, worst, name]);
-            } else if path != ALL {
-                let [name, full] = [metric.name.clone(), paths.full_name(path)].map(Cell::Text);
-                let [here, below] =
-                    [varies(path), varies_below[path]].map(|is| Cell::count(is.into()));
-                table.rows.push(vec![
-                    name,
-                    full,
-                    Cell::count(depth),
-                    all,
-                    alone,
-                    q,
-                    worst,
-                    here,
-                    below,
-                ]);
+        let lengths = self.profile.paths.text_lengths()?;
+        check_listing(&self.profile.name, paths.map(|path| lengths[path]), 1, remedy)
+    }
+
+    pub(super) fn is_shallow(&self, path: usize) -> bool {
+        self.depth.is_none_or(|most| self.profile.paths.depth(path) <= most)
+    }
+
+    /// The ranks that are at least halfway from the mean to the max.
+    fn highest(&self, row: Row<'_>, spread: &Spread) -> String {
+        let ranks = &self.profile.ranks;
+        let bar = spread.mean + spread.saving() / 2.0;
+        match bar > 0.0 {
+            true => show_ranks(row.entries().filter(|at| at.1 >= bar).map(|at| &ranks[at.0])),
+            false => {
+                show_ranks((0..).zip(ranks).filter(|at| row.value(at.0) >= bar).map(|at| at.1))
             }
         }
-        let how = match metric.fold {
-            Fold::Sum => "summed over",
-            Fold::Min => "the least of",
-            Fold::Max => "the greatest of",
-        };
-        let ranks = counted(self.profile.ranks.len() as u64, self.noun);
-        table.before = vec![format!("{}: {}, {how} {ranks}", self.profile.name, metric.name)];
-        let metrics = self.profile.metric_order().into_iter().map(|at| &self.profile.metrics[at]);
-        let metrics: Vec<_> =
-            metrics.filter(|m| m.total[ALL].is_some()).map(|m| &m.name[..]).collect();
-        table.after = vec![
-            format!(
-                "~ varies across {}s (q >= {}); * a path below does. --suggest ranks them.",
-                self.noun, self.threshold
-            ),
-            format!("--metric: {}", metrics.join(", ")),
-        ];
-        table
+    }
+
+    fn suggestion(&self, view: &View) -> Vec<Cell> {
+        let metric = &self.profile.metrics[view.metric()];
+        let row = metric.row(self.own, view.path());
+        let spread = Spread::of(row, metric.fold);
+        let amounts = [spread.saving(), spread.mean, spread.max];
+        let mut cells = amounts.map(|value| Cell::amount(value, &metric.unit)).to_vec();
+        cells.push(Cell::ratio(spread.q));
+        let high = self.highest(row, &spread);
+        let high = if self.is_text() { shorten(&high) } else { high };
+        cells.extend([high, metric.name.clone()].map(Cell::Text));
+        cells
     }
 
     /// The views that vary, the most rewarding first.
-    pub fn suggestions(&self) -> Table {
-        let all = views(self.profile, &self.metrics, self.own);
-        let varying: Vec<_> = all.iter().filter(|view| self.varies(&view.spread)).collect();
-        let is_new = |view: &&&View| {
-            !self.is_text() || !repeats(self.profile, view, &self.metrics, self.own)
-        };
-        let distinct: Vec<_> = varying.iter().filter(is_new).collect();
-        let mut table = Table::new("saving,mean,max,q,highest,metric,path");
-        for view in distinct.iter().take(self.top) {
-            let (metric, spread) = (&self.profile.metrics[view.metric], view.spread);
-            let row = &metric.rows(self.own)[view.path];
-            let is_high = |rank: &usize| value(row, *rank) >= spread.mean + spread.saving() / 2.0;
-            let high = show_ranks(
-                (0..self.profile.ranks.len()).filter(is_high).map(|at| &self.profile.ranks[at]),
-            );
-            let mut cells = [spread.saving(), spread.mean, spread.max]
-                .map(|v| Cell::amount(v, &metric.unit))
-                .to_vec();
-            cells.push(Cell::ratio(spread.q));
-            let path = self.profile.paths.full_name(view.path);
-            let (high, path) =
-                if self.is_text() { (shorten(&high), short_path(&path)) } else { (high, path) };
-            cells.extend([high, metric.name.clone(), path].map(Cell::Text));
-            table.rows.push(cells);
+    pub fn write_suggestions(&self, out: &mut dyn Write) -> Written {
+        let (mut varying, all) = varying(self.profile, &self.metrics, self.own, self.threshold)?;
+        let count = varying.len();
+        if self.is_text() {
+            let places = self.profile.places_among(&self.metrics);
+            varying.retain(|view| !repeats(self.profile, view, &places, self.own));
         }
-        let removed = share(all.len() - varying.len(), all.len());
+        let listed = &varying[..varying.len().min(self.top)];
+        self.check_listing(listed.iter().map(View::path), "give --top or --flat, or write text")?;
+        let mut table = Table::new("saving,mean,max,q,highest,metric,path");
+        let removed = share(all - count, all);
         table.after.push(format!(
             "{} of {} non-zero views vary (q >= {}): the threshold removed {:.1}%.",
-            varying.len(),
-            all.len(),
+            count,
+            all,
             self.threshold,
             removed * 100.0
         ));
-        if table.rows.len() < varying.len() {
-            let (same, more) = (varying.len() - distinct.len(), distinct.len() - table.rows.len());
+        if listed.len() < count {
+            let same = count - varying.len();
+            let more = varying.len() - listed.len();
             let parts = [(same, "that repeat another's values"), (more, "past --top")];
             let some = parts.iter().filter(|(count, _)| *count > 0);
             let some: Vec<_> = some.map(|(count, why)| format!("{count} {why}")).collect();
@@ -247,28 +177,48 @@ impl Shown<'_> {
         }
         table.facts = vec![
             ("threshold", Cell::ratio(self.threshold)),
-            ("views", Cell::count(all.len())),
-            ("suggested", Cell::count(varying.len())),
+            ("views", Cell::count(all)),
+            ("suggested", Cell::count(count)),
             ("removed", Cell::share(removed)),
         ];
-        table
+        let short = &self.profile.paths.shortener()?;
+        let rows = || {
+            let mut speller = self.profile.paths.speller('/');
+            listed.iter().map(move |view| {
+                let path = match self.is_text() {
+                    true => short(view.path()),
+                    false => speller.spell(view.path()).to_owned(),
+                };
+                let mut cells = self.suggestion(view);
+                cells.push(Cell::Text(path));
+                cells
+            })
+        };
+        Ok(table.write_rows(rows, self.format, out))
     }
 
     /// How many views each threshold leaves.
     pub fn thresholds(&self) -> Table {
-        let all = views(self.profile, &self.metrics, self.own);
         let mut points = THRESHOLDS.to_vec();
         points.push(self.threshold);
         points.sort_by(f64::total_cmp);
         points.dedup();
+        let mut all = 0;
+        let mut counts = vec![0; points.len()];
+        for (_, q) in views(self.profile, &self.metrics, self.own) {
+            all += 1;
+            counts
+                .iter_mut()
+                .zip(&points)
+                .for_each(|(left, &point)| *left += usize::from(q >= point));
+        }
         let mut table = Table::new("threshold,suggested,views,removed");
-        for point in points {
-            let left = all.iter().filter(|view| view.spread.q >= point).count();
-            let removed = Cell::share(share(all.len() - left, all.len()));
+        for (point, left) in points.into_iter().zip(counts) {
+            let removed = Cell::share(share(all - left, all));
             table.rows.push(vec![
                 Cell::Number(point, point.to_string()),
                 Cell::count(left),
-                Cell::count(all.len()),
+                Cell::count(all),
                 removed,
             ]);
         }
@@ -282,8 +232,8 @@ impl Shown<'_> {
         let spread = Spread::of(row, metric.fold);
         let mut order: Vec<_> = (0..self.profile.ranks.len()).collect();
         if matches!(self.sort, Some(SortBy::Total | SortBy::Own)) {
-            let by = &metric.rows(self.sort == Some(SortBy::Own))[path];
-            order.sort_by(|&a, &b| value(by, b).total_cmp(&value(by, a)));
+            let by = metric.row(self.sort == Some(SortBy::Own), path);
+            order.sort_by(|&a, &b| by.value(b).total_cmp(&by.value(a)));
         }
         let mut table = Table::new(match parts {
             Some(_) => "rank,host,severity,elements,area,per_element,per_area,",
@@ -291,7 +241,7 @@ impl Shown<'_> {
         });
         for rank in order {
             let host = self.profile.ranks[rank].host.clone().map_or(Cell::Empty, Cell::Text);
-            let (mut cells, severity) = (vec![self.rank(rank), host], value(row, rank));
+            let (mut cells, severity) = (vec![self.rank(rank), host], row.value(rank));
             let per = |size: f64| if size > 0.0 { amount(severity / size) } else { Cell::Empty };
             match parts.map(|parts| parts[rank]) {
                 Some((elements, area)) => cells.extend([
@@ -301,9 +251,9 @@ impl Shown<'_> {
                     per(elements as f64),
                     per(area),
                 ]),
-                None => cells.extend(
-                    [&metric.total, &metric.own].map(|rows| amount(value(&rows[path], rank))),
-                ),
+                None => {
+                    cells.extend([false, true].map(|own| amount(metric.row(own, path).value(rank))))
+                }
             }
             cells.push(Cell::text(
                 "█".repeat((severity / spread.max * 24.0).round().clamp(0.0, 24.0) as usize),
@@ -337,7 +287,29 @@ impl Shown<'_> {
     }
 
     /// Every non-zero view, a line for each rank. It is written as it is made, being long.
-    pub fn write_views(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write_views(&self, out: &mut dyn Write) -> Written {
+        let paths = &self.profile.paths;
+        let order = paths.walk(|children| children.retain(|&child| self.is_shallow(child)))?;
+        let metrics = self.metrics.iter().map(|&metric| &self.profile.metrics[metric]);
+        let views = metrics.filter(|metric| metric.values.end() > 0).flat_map(|metric| {
+            let paths = order[1..].iter().map(|&path| path as usize);
+            paths.filter(|&path| metric.has(path)).map(move |path| (metric, path))
+        });
+        let lengths = paths.text_lengths()?;
+        check_listing(
+            &self.profile.name,
+            views.clone().map(|(_, path)| lengths[path] + VIEW_LINE_BYTES),
+            self.profile.ranks.len(),
+            "give --metric, --ranks, --depth or --flat, or save the profile as JSON",
+        )?;
+        Ok(self.list_views(views, out))
+    }
+
+    fn list_views<'m>(
+        &self,
+        views: impl Iterator<Item = (&'m Metric, usize)>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let (paths, is_text) = (&self.profile.paths, self.is_text());
         let quote = |text: &str| {
             if is_text {
@@ -349,24 +321,19 @@ impl Shown<'_> {
         let gap = if is_text { "\t" } else { "," };
         writeln!(out, "{}", ["metric", "path", self.noun, "total", "self"].join(gap))?;
         let ranks: Vec<_> = self.profile.ranks.iter().map(|rank| quote(&rank.name)).collect();
-        let order = paths.walk(|_| ());
+        let mut speller = paths.speller('/');
         let mut text = String::new();
-        for metric in self.metrics.iter().map(|&metric| &self.profile.metrics[metric]) {
-            for &(path, depth) in &order[1..] {
-                let rows = [&metric.total[path], &metric.own[path]];
-                if rows == [&None; 2] || self.depth.is_some_and(|most| depth > most) {
-                    continue;
-                }
-                let start = [&quote(&metric.name), &quote(&paths.full_name(path)), ""].join(gap);
+        for (metric, path) in views {
+            let start = [&quote(&metric.name), &quote(speller.spell(path)), ""].join(gap);
+            let rows = [metric.total(path), metric.own(path)];
+            for (rank, name) in ranks.iter().enumerate() {
                 text.clear();
-                for (rank, name) in ranks.iter().enumerate() {
-                    text.extend([&start[..], name]);
-                    for row in rows {
-                        text.push_str(gap);
-                        push_number(&mut text, value(row, rank));
-                    }
-                    text.push('\n');
+                text.extend([&start[..], name]);
+                for row in rows {
+                    text.push_str(gap);
+                    push_number(&mut text, row.value(rank));
                 }
+                text.push('\n');
                 out.write_all(text.as_bytes())?;
             }
         }

@@ -7,11 +7,18 @@ use foldhash::HashMap;
 use crate::formats::numbers::Scalar;
 use crate::formats::xml::{Document, Element};
 use crate::trace::error::Result;
-use crate::trace::profile::{ALL, BYTES, Fold, Member, Metric, PathTree, SECONDS};
+use crate::trace::profile::budget::Claim;
+use crate::trace::profile::{ALL, BYTES, Budget, Fold, Member, PathTree, SECONDS};
+
+/// What an element costs while the anchor is parsed: its node, and its entries in lists and maps.
+const ELEMENT_BYTES: usize = 160;
 
 /// A metric, and how its values are stored.
 pub struct Stored {
-    pub metric: Metric,
+    pub name: String,
+    pub parent: Option<usize>,
+    pub unit: String,
+    pub fold: Fold,
     pub id: String,
     pub is_inclusive: bool,
     /// `None` for one that is computed from a formula, or whose values are not plain numbers.
@@ -30,12 +37,15 @@ pub struct Anchor {
     pub locations: Vec<usize>,
 }
 
-pub fn parse(file: &str, text: &str) -> Result<Anchor> {
+pub fn parse(file: &str, text: &str, budget: &Budget) -> Result<Anchor> {
+    let tags = memchr::memchr_iter(b'<', text.as_bytes());
+    let elements = tags.filter(|&at| text.as_bytes().get(at + 1) != Some(&b'/')).count();
+    let mut claim = budget.claim(elements * ELEMENT_BYTES)?;
     let document = Document::parse(file, text, false)?;
     let root = document.root();
     let metrics = root.child("metrics")?.nested("metric").into_iter().map(metric).collect();
-    let (paths, deep, wide) = call_tree(root.child("program")?)?;
-    let (ranks, locations) = system(root.child("system")?)?;
+    let (paths, deep, wide) = call_tree(root.child("program")?, budget)?;
+    let (ranks, locations) = system(root.child("system")?, &mut claim)?;
     Ok(Anchor { metrics, paths, deep, wide, ranks, locations })
 }
 
@@ -67,30 +77,45 @@ fn metric((element, parent): (Element<'_>, Option<usize>)) -> Stored {
         "occ" | "#" => "",
         other => other,
     };
-    let metric = Metric { parent, fold, ..Metric::new(&element.text_of("uniq_name"), unit) };
+    let name = element.text_of("uniq_name").into_owned();
     let id = element.attribute("id").unwrap_or_default().into_owned();
-    Stored { metric, id, is_inclusive: kind == "INCLUSIVE", scalar }
+    Stored {
+        name,
+        parent,
+        unit: unit.to_owned(),
+        fold,
+        id,
+        is_inclusive: kind == "INCLUSIVE",
+        scalar,
+    }
 }
 
 /// Call nodes that have the same names, parameters included, become one path.
-fn call_tree(program: Element<'_>) -> Result<(PathTree, Vec<usize>, Vec<usize>)> {
+fn call_tree(program: Element<'_>, budget: &Budget) -> Result<(PathTree, Vec<usize>, Vec<usize>)> {
     let regions = program
         .all("region")
-        .map(|region| Ok((region.number::<u64>("id")?, region.text_of("name"))));
-    let regions = regions.collect::<Result<HashMap<_, _>>>()?;
+        .map(|region| Ok((region.number::<u64>("id")?, (region.text_of("name"), None))));
+    // Each with the number of its name, once it is called.
+    let mut regions = regions.collect::<Result<HashMap<_, _>>>()?;
     let nodes = program.nested("cnode");
     let (mut paths, mut deep, mut children) =
-        (PathTree::default(), Vec::new(), vec![Vec::new(); nodes.len()]);
+        (PathTree::new(budget)?, Vec::new(), vec![Vec::new(); nodes.len()]);
     for &(node, parent) in &nodes {
-        let region = regions.get(&node.number("calleeId")?);
-        let mut name =
-            region.ok_or_else(|| node.error("calls a region that is not defined"))?.to_string();
+        let region = regions.get_mut(&node.number("calleeId")?);
+        let (name, plain) =
+            region.ok_or_else(|| node.error("calls a region that is not defined"))?;
+        let mut parameters = String::new();
         for parameter in node.all("parameter") {
             let [key, value] =
                 ["parkey", "parvalue"].map(|part| parameter.attribute(part).unwrap_or_default());
-            name += &format!(" [{key}={value}]");
+            parameters += &format!(" [{key}={value}]");
         }
-        let path = paths.child(parent.map_or(ALL, |parent| deep[parent]), &name);
+        let name = match *plain {
+            _ if !parameters.is_empty() => paths.intern(&format!("{name}{parameters}"))?,
+            Some(number) => number,
+            None => *plain.insert(paths.intern(name)?),
+        };
+        let path = paths.child(parent.map_or(ALL, |parent| deep[parent]), name)?;
         parent.inspect(|&parent| children[parent].push(path));
         deep.push(path);
     }
@@ -103,7 +128,7 @@ fn call_tree(program: Element<'_>) -> Result<(PathTree, Vec<usize>, Vec<usize>)>
 }
 
 /// A group that is no process, such as a GPU's, is a rank of its own under its type's name.
-fn system(system: Element<'_>) -> Result<(Vec<Member>, Vec<usize>)> {
+fn system(system: Element<'_>, claim: &mut Claim) -> Result<(Vec<Member>, Vec<usize>)> {
     let (mut ranks, mut locations) = (BTreeMap::new(), BTreeMap::new());
     for (node, _) in system.nested("systemtreenode") {
         let (name, class) = (node.text_of("name"), node.text_of("class"));
@@ -120,8 +145,10 @@ fn system(system: Element<'_>) -> Result<(Vec<Member>, Vec<usize>)> {
                 other => format!("{other}:"),
             };
             for location in group.all("location") {
+                claim.grow(source.len())?;
                 locations.insert(location.number::<usize>("Id")?, (source.clone(), number));
             }
+            claim.grow(host.len())?;
             ranks.entry((source, number)).or_insert_with(|| host.clone());
         }
     }

@@ -4,48 +4,38 @@ mod anchor;
 mod archive;
 mod values;
 
-use std::io::Read;
-use std::sync::Mutex;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 
-use crate::trace::error::{Error, Result};
-use crate::trace::profile::{ALL, Metric, Profile, TIME, check_size};
+use crate::trace::error::{Error, InFile, Result};
+use crate::trace::profile::budget::Held;
+use crate::trace::profile::{Budget, Filling, Metric, Profile, TIME, Values};
 use crate::trace::report::{Report, a_few};
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
 use anchor::{Anchor, Stored};
 use archive::Member;
 pub use archive::is_cube;
-use values::Values;
+use values::Facts;
 
-const LARGEST_ANCHOR: u64 = 2 << 30;
-
-pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)> {
+pub fn read(source: &Source, resources: &Resources, budget: &Budget) -> Result<(Profile, Report)> {
     let (name, members) = (source.name(), archive::members(source)?);
     let anchor = members.get("anchor.xml");
     let anchor = anchor
         .ok_or_else(|| Error::damaged(name, source.len(), "the archive ends with no anchor.xml"))?;
-    let anchor = anchor::parse(&format!("{name}: anchor.xml"), &anchor_text(source, *anchor)?)?;
+    let anchor = read_anchor(source, *anchor, budget)?;
     let files = |stored: &Stored| {
         ["index", "data"].map(|kind| members.get(&format!("{}.{kind}", stored.id)).copied())
     };
-    let stored_rows = |stored| {
-        files(stored)[0].map_or(0, |index| (index.len as usize / 4).min(anchor.paths.len()))
-    };
-    let rows: usize = anchor.metrics.iter().map(stored_rows).sum();
-    check_size(
-        name,
-        rows.saturating_mul(anchor.ranks.len()) + 4 * anchor.metrics.len() * anchor.paths.len(),
-        resources,
-    )?;
 
     let mut loaded: Vec<_> = anchor.metrics.iter().map(|_| Ok(None)).collect();
     let jobs = Mutex::new(anchor.metrics.iter().zip(&mut loaded));
     let work = || {
         while let Some((stored, result)) = jobs.lock().ok().and_then(|mut jobs| jobs.next()) {
-            *result = load(source, files(stored), stored, &anchor);
+            *result = load(source, files(stored), stored, &anchor, budget);
         }
     };
     thread::scope(|scope| {
@@ -54,22 +44,22 @@ pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)>
     });
 
     let Anchor { metrics, paths, ranks, .. } = anchor;
-    let mut profile =
-        Profile { name: name.to_owned(), seconds: 0.0, ranks, paths, metrics: Vec::new() };
+    let mut profile = Profile::new(name, ranks, paths, budget);
     let (mut places, mut left_out, mut invalid) = (Vec::<Option<usize>>::new(), Vec::new(), 0);
     for (stored, result) in metrics.iter().zip(loaded) {
         // The children of a metric that is left out move up.
-        let parent = stored.metric.parent.and_then(|parent| places[parent]);
-        let Some((metric, values)) = result? else {
-            left_out.push(&stored.metric.name);
+        let parent = stored.parent.and_then(|parent| places[parent]);
+        let Some((values, facts)) = result? else {
+            left_out.push(&stored.name);
             places.push(parent);
             continue;
         };
-        if metric.name == TIME && stored.is_inclusive {
-            profile.seconds = values.longest;
+        if stored.name == TIME && stored.is_inclusive {
+            profile.seconds = facts.longest;
         }
-        invalid += values.invalid;
-        places.push(Some(profile.add_metric(Metric { parent, ..metric })));
+        invalid += facts.invalid;
+        let metric = Metric::new(&stored.name, &stored.unit, values);
+        places.push(Some(profile.add_metric(Metric { parent, fold: stored.fold, ..metric })?));
     }
     if profile.metrics.is_empty() {
         return Err(Error::input(
@@ -89,47 +79,56 @@ pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)>
     Ok((profile, report))
 }
 
-fn anchor_text(source: &Source, member: Member) -> Result<String> {
-    let mut bytes = source.bytes(member.at, member.len as usize)?;
-    if bytes.starts_with(b"\x1f\x8b") {
-        let packed = std::mem::take(&mut bytes);
-        let read = MultiGzDecoder::new(&packed[..]).take(LARGEST_ANCHOR).read_to_end(&mut bytes);
-        read.map_err(|error| {
-            Error::damaged(
-                source.name(),
-                member.at,
-                format!("anchor.xml does not decompress ({error})"),
-            )
-        })?;
+/// The anchor's bytes, unpacked. That stops where the budget ends.
+fn anchor_bytes(source: &Source, member: Member, budget: &Budget) -> Result<Held<u8>> {
+    let name = source.name();
+    if source.bytes(member.at, member.len.min(2) as usize)? != b"\x1f\x8b" {
+        let mut bytes = budget.filled(member.len as usize, 0)?;
+        return source.read_at(member.at, &mut bytes).map(|()| bytes);
     }
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    let mut archive = source.stream()?.into_inner();
+    archive.seek(SeekFrom::Current(member.at as i64)).in_file(name)?;
+    let mut bytes = budget.vec();
+    let mut unpacked = MultiGzDecoder::new(BufReader::new(archive.take(member.len)));
+    io::copy(&mut unpacked, &mut bytes).map_err(|error| {
+        error.downcast().unwrap_or_else(|error| {
+            Error::damaged(name, member.at, format!("anchor.xml does not decompress ({error})"))
+        })
+    })?;
+    Ok(bytes)
 }
 
-/// A metric with its rows, and what else reading them told. `None` if it cannot be read.
+fn read_anchor(source: &Source, member: Member, budget: &Budget) -> Result<Anchor> {
+    let name = format!("{}: anchor.xml", source.name());
+    let bytes = anchor_bytes(source, member, &budget.for_file(&name))?;
+    // What is not UTF-8 is copied, with up to three bytes for one.
+    let _copy = budget.claim(if str::from_utf8(&bytes).is_ok() { 0 } else { 3 * bytes.len() })?;
+    anchor::parse(&name, &String::from_utf8_lossy(&bytes), budget)
+}
+
+/// A metric's rows, and what else reading them told. `None` if it cannot be read.
 fn load(
     source: &Source,
     files: [Option<Member>; 2],
     stored: &Stored,
     anchor: &Anchor,
-) -> Result<Option<(Metric, Values)>> {
-    let (Some(scalar), paths) = (stored.scalar, &anchor.paths) else { return Ok(None) };
-    let mut values = match files {
-        [Some(index), Some(data)] => values::read(source, [index, data], stored, scalar, anchor)?,
-        [None, None] => Values { rows: vec![None; paths.len()], longest: 0.0, invalid: 0 },
+    budget: &Budget,
+) -> Result<Option<(Arc<Values>, Facts)>> {
+    let Some(scalar) = stored.scalar else { return Ok(None) };
+    let files = match files {
+        [Some(index), Some(data)] => [index, data],
+        [None, None] => return Ok(Some((Filling::new(0, 0, budget)?.finish()?, Facts::default()))),
         [Some(one), None] | [None, Some(one)] => {
-            let what = format!("`{}` has only one of its index and its data", stored.metric.name);
+            let what = format!("`{}` has only one of its index and its data", stored.name);
             return Err(Error::damaged(source.name(), one.at, what));
         }
     };
-    let (metric, mut rows) = (stored.metric.clone(), std::mem::take(&mut values.rows));
-    if !stored.is_inclusive {
-        return Ok(Some((metric.with_own(rows, paths), values)));
+    let (mut rows, facts) = values::read(source, files, stored, scalar, anchor, budget)?;
+    if stored.is_inclusive {
+        rows.sum_outermost(&anchor.paths, stored.fold)?;
+        values::set_exclusive(&mut rows, &anchor.paths, stored.fold)?;
+    } else {
+        rows.sum_up(&anchor.paths, stored.fold)?;
     }
-    for &outermost in paths.children(ALL) {
-        let row = rows[outermost].clone();
-        metric.fold.add(&mut rows[ALL], &row);
-    }
-    let own = values::exclusive(&rows, paths, metric.fold);
-    Ok(Some((Metric { total: rows, own, ..metric }, values)))
+    Ok(Some((rows.finish()?, facts)))
 }

@@ -1,14 +1,12 @@
 //! One metric's `.index` and `.data` members: a row of values by location for each call node listed.
 
-use std::sync::Arc;
-
 use super::anchor::{Anchor, Stored};
 use super::archive::Member;
 use crate::formats::numbers::{Scalar, inflate};
 use crate::trace::error::{Error, Result};
-use crate::trace::profile::{ALL, Fold, Numbers, PathTree, Row, row};
+use crate::trace::profile::rows::ZEROS;
+use crate::trace::profile::{ALL, Budget, Filling, Fold, PathTree};
 use crate::trace::source::Source;
-use crate::trace::system::reserve_in_large_pages;
 
 const INDEX: &[u8] = b"CUBEX.INDEX";
 const PLAIN: &[u8] = b"CUBEX.DATA";
@@ -18,10 +16,9 @@ const INDEX_HEAD: usize = INDEX.len() + 4 + 2 + 1;
 /// Small rows are read many at a time.
 const READ_BYTES: usize = 256 << 10;
 
-/// What a metric stores.
-pub struct Values {
-    /// By path, with each rank's locations folded.
-    pub rows: Vec<Row>,
+/// What reading a metric tells beside its rows.
+#[derive(Default)]
+pub struct Facts {
     /// The greatest value of one location in an outermost call node.
     pub longest: f64,
     /// How many values were no numbers, or counters that had run backwards, and are now 0.
@@ -57,56 +54,50 @@ fn read_index(source: &Source, index: Member, order: &[usize]) -> Result<(bool, 
     ))
 }
 
+/// The totals of an inclusive metric, or else the self values, with each rank's locations folded.
 pub fn read(
     source: &Source,
     [index, data]: [Member; 2],
     stored: &Stored,
     scalar: Scalar,
     anchor: &Anchor,
-) -> Result<Values> {
+    budget: &Budget,
+) -> Result<(Filling, Facts)> {
+    // Each 4 bytes of the index become a number and a path.
+    let mut claim = budget.claim((index.len as usize).saturating_mul(5))?;
     let (is_big_endian, paths) =
         read_index(source, index, if stored.is_inclusive { &anchor.wide } else { &anchor.deep })?;
-    let (fold, row_bytes) = (stored.metric.fold, anchor.locations.len() * scalar.size());
+    let (fold, row_bytes) = (stored.fold, anchor.locations.len() * scalar.size());
     let is_one_to_one = anchor.locations.iter().copied().eq(0..anchor.ranks.len());
-    let mut values = Values { rows: vec![None; anchor.paths.len()], longest: 0.0, invalid: 0 };
-    // The rows that are not all zero, and the path of each.
-    let (mut block, mut kept, mut folded) = (Vec::new(), Vec::new(), Vec::new());
-    let ranks = anchor.ranks.len();
-    reserve_in_large_pages(
-        &mut block,
-        (paths.len() * ranks).min(data.len as usize / scalar.size()),
-    );
+    let mut rows = Filling::new(anchor.paths.len(), anchor.ranks.len(), budget)?;
+    let mut facts = Facts::default();
+    let mut numbers = Vec::new();
     let limit = if scalar == Scalar::U64 { u64::MAX as f64 } else { f64::INFINITY };
     let mut take = |path: usize, bytes: &[u8]| {
-        let at = block.len();
-        scalar.decode(bytes, is_big_endian, &mut block);
-        let numbers = &mut block[at..];
+        numbers.clear();
+        scalar.decode(bytes, is_big_endian, &mut numbers);
         if numbers.iter().filter(|number| number.abs() < limit).count() < numbers.len() {
             for number in
                 numbers.iter_mut().filter(|number| number.is_nan() || number.abs() >= limit)
             {
-                (*number, values.invalid) = (0.0, values.invalid + 1);
+                (*number, facts.invalid) = (0.0, facts.invalid + 1);
             }
         }
         if anchor.paths.parent(path) == ALL {
-            values.longest = numbers.iter().copied().fold(values.longest, f64::max);
+            facts.longest = numbers.iter().copied().fold(facts.longest, f64::max);
         }
-        if !is_one_to_one {
-            folded.clear();
-            folded.resize(ranks, 0.0);
-            numbers
-                .iter()
-                .zip(&anchor.locations)
+        let id = if is_one_to_one {
+            rows.store.push_values(&numbers)?
+        } else {
+            let folded = rows.draft.all();
+            (numbers.iter().zip(&anchor.locations))
                 .for_each(|(&n, &rank)| folded[rank] = fold.apply(folded[rank], n));
-            block.truncate(at);
-            block.extend_from_slice(&folded);
-        }
-        match block[at..].iter().any(|&number| number != 0.0) {
-            true => kept.push(path),
-            false => block.truncate(at),
-        }
+            rows.push()?
+        };
+        let row = if stored.is_inclusive { &mut rows.total[path] } else { &mut rows.own[path] };
+        rows.store.fold(fold, [*row, id].into_iter(), &mut rows.draft).map(|id| *row = id)
     };
-    let name = &stored.metric.name;
+    let name = &stored.name;
     let damaged = |at: u64, what: &str| {
         Error::damaged(source.name(), data.at + at, format!("the data of `{name}` {what}"))
     };
@@ -119,10 +110,13 @@ pub fn read(
         for some in paths.chunks((READ_BYTES / row_bytes).max(1)) {
             bytes.resize(some.len() * row_bytes, 0);
             source.read_at(at, &mut bytes)?;
-            some.iter().zip(bytes.chunks(row_bytes)).for_each(|(&path, bytes)| take(path, bytes));
+            some.iter()
+                .zip(bytes.chunks(row_bytes))
+                .try_for_each(|(&path, bytes)| take(path, bytes))?;
             at += bytes.len() as u64;
         }
     } else if start == PACKED {
+        claim.grow(data.len as usize)?;
         let bytes = source.bytes(data.at, data.len as usize)?;
         let (sizes, mut at) = packed_sizes(&bytes, is_big_endian)
             .filter(|(sizes, _)| sizes.len() >= paths.len())
@@ -140,17 +134,13 @@ pub fn read(
             {
                 return Err(damaged(at as u64, "has a row that does not decompress"));
             }
-            take(path, &plain);
+            take(path, &plain)?;
             at += size;
         }
     } else {
         return Err(damaged(0, "has no valid header"));
     }
-    let block = Arc::new(block);
-    for (n, path) in kept.into_iter().enumerate() {
-        fold.add(&mut values.rows[path], &Some(Numbers::new(&block, n * ranks..(n + 1) * ranks)));
-    }
-    Ok(values)
+    Ok((rows, facts))
 }
 
 /// The size of each compressed row, and where the first begins.
@@ -162,30 +152,22 @@ fn packed_sizes(bytes: &[u8], is_big_endian: bool) -> Option<(Vec<usize>, usize)
     Some((numbers.chunks(3).map(|line| line[2] as usize).collect(), end))
 }
 
-/// The self values that inclusive `totals` imply.
-pub fn exclusive(totals: &[Row], paths: &PathTree, fold: Fold) -> Vec<Row> {
-    let mut sum = Vec::new();
-    let own = |path: usize| {
-        let children = paths.children(path);
-        if children.is_empty() || fold != Fold::Sum {
-            return totals[path].clone().filter(|_| path != ALL);
+/// Sets the self values that inclusive totals imply.
+pub fn set_exclusive(rows: &mut Filling, paths: &PathTree, fold: Fold) -> Result<()> {
+    for path in 1..paths.len() {
+        let total = rows.total[path];
+        let mut below = paths.children(path);
+        below.retain(|&child| rows.total[child] != ZEROS);
+        if below.is_empty() || fold != Fold::Sum {
+            rows.own[path] = total;
+            continue;
         }
-        let mut rows = children.iter().filter_map(|&child| totals[child].as_deref());
-        let below = rows.next().map(|first| {
-            first.clone_into(&mut sum);
-            rows.for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
-            &sum
+        below.iter().for_each(|&child| rows.draft.add(fold, rows.store.get(rows.total[child])));
+        // What is left of a difference between equals is rounding, and would seem to vary wildly.
+        rows.draft.combine(rows.store.get(total), |below, total| {
+            if (total - below).abs() > total.abs() * 1e-14 { total - below } else { 0.0 }
         });
-        match (&totals[path], below) {
-            (total, None) => total.clone(),
-            (None, Some(below)) => row(below.iter().map(|below| -below)),
-            // What is left of a difference between equals is rounding, and would seem to vary wildly.
-            (Some(total), Some(below)) => {
-                row(total.iter().zip(below.iter()).map(|(total, below)| {
-                    if (total - below).abs() > total.abs() * 1e-14 { total - below } else { 0.0 }
-                }))
-            }
-        }
-    };
-    (0..paths.len()).map(own).collect()
+        rows.own[path] = rows.push()?;
+    }
+    Ok(())
 }

@@ -29,6 +29,8 @@ pub struct ExportOptions {
     pub format: ExportFormat,
     /// Start each folded stack with its rank.
     pub by_rank: bool,
+    /// Cut each folded stack after so many states.
+    pub depth: Option<u32>,
     pub selection: Selection,
 }
 
@@ -42,7 +44,7 @@ pub fn export(
     let (selector, mut page) = (reader.selector(&options.selection)?, Page::new(out, name));
     let report = match options.format {
         ExportFormat::Chrome => chrome::write(reader, &selector, &mut page)?,
-        ExportFormat::Folded => folded::write(reader, &selector, options.by_rank, &mut page)?,
+        ExportFormat::Folded => folded::write(reader, &selector, options, &mut page)?,
     };
     page.flush()?;
     Ok(selector.report.and(report))

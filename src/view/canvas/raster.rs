@@ -63,32 +63,56 @@ impl Raster {
         Some((palette, indices))
     }
 
-    pub fn write_png(&self, out: impl Write) -> io::Result<()> {
-        let mut encoder = png::Encoder::new(out, self.width, self.height);
-        let is_large = self.pixels.len() as u64 > LARGE;
-        let indexed = is_large.then(|| self.indexed()).flatten();
-        if is_large {
-            encoder.set_compression(png::Compression::Fast);
+    fn write_rgb(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut rgb = vec![[0; 3]; self.width as usize];
+        for line in self.pixels.chunks_exact(rgb.len()) {
+            rgb.iter_mut().zip(line).for_each(|(rgb, &[r, g, b, _])| *rgb = [r, g, b]);
+            out.write_all(rgb.as_flattened())?;
         }
-        encoder.set_color(png::ColorType::Rgb);
-        if let Some((palette, _)) = &indexed {
-            encoder.set_color(png::ColorType::Indexed);
-            encoder.set_palette(palette.as_flattened());
-        }
-        let mut writer = encoder.write_header().map_err(cause)?;
-        let mut stream = writer.stream_writer_with_size(1 << 18).map_err(cause)?;
-        if let Some((_, indices)) = &indexed {
-            stream.write_all(indices)?;
-        } else {
-            let mut rgb = vec![[0; 3]; self.width as usize];
-            for line in self.pixels.chunks_exact(rgb.len()) {
-                rgb.iter_mut().zip(line).for_each(|(rgb, &[r, g, b, _])| *rgb = [r, g, b]);
-                stream.write_all(rgb.as_flattened())?;
-            }
-        }
-        stream.finish().map_err(cause)?;
-        writer.finish().map_err(cause)
+        Ok(())
     }
+
+    pub fn write_png(&self, out: impl Write) -> io::Result<()> {
+        let size = [self.width, self.height];
+        match (self.pixels.len() as u64 > LARGE).then(|| self.indexed()).flatten() {
+            Some((palette, indices)) => {
+                encode(size, Some(&palette), out, |to| to.write_all(&indices))
+            }
+            None => encode(size, None, out, |to| self.write_rgb(to)),
+        }
+    }
+
+    /// Writes one picture of this width and height from its bands, top first, holding one at a time.
+    pub fn write_bands(
+        size: [u32; 2],
+        mut bands: impl Iterator<Item = Self>,
+        out: impl Write,
+    ) -> io::Result<()> {
+        encode(size, None, out, |to| bands.try_for_each(|band| band.write_rgb(to)))
+    }
+}
+
+/// `pixels` writes places in the palette, or else red, green and blue.
+fn encode(
+    [width, height]: [u32; 2],
+    palette: Option<&[[u8; 3]]>,
+    out: impl Write,
+    pixels: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut encoder = png::Encoder::new(out, width, height);
+    if u64::from(width) * u64::from(height) > LARGE {
+        encoder.set_compression(png::Compression::Fast);
+    }
+    encoder.set_color(png::ColorType::Rgb);
+    if let Some(palette) = palette {
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_palette(palette.as_flattened());
+    }
+    let mut writer = encoder.write_header().map_err(cause)?;
+    let mut stream = writer.stream_writer_with_size(1 << 18).map_err(cause)?;
+    pixels(&mut stream)?;
+    stream.finish().map_err(cause)?;
+    writer.finish().map_err(cause)
 }
 
 /// The system's own error, so that a full disk or a closed pipe is known for what it is.

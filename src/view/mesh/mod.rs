@@ -1,6 +1,7 @@
 //! A view of a profile on the mesh that the ranks compute.
 
 pub mod look;
+mod painter;
 pub mod picture;
 mod raster;
 pub mod scene;
@@ -9,7 +10,6 @@ use std::io::{self, Write};
 
 use crate::analysis::profile::tables::Shown;
 use crate::formats::mesh::write;
-use crate::trace::profile::value;
 use look::Per;
 use scene::Scene;
 
@@ -17,7 +17,7 @@ use scene::Scene;
 fn severities(scene: &Scene, shown: &Shown<'_>, path: usize, per: Per) -> Vec<f64> {
     let sizes = scene.sizes(shown.profile);
     let of = |column: usize| {
-        value(shown.row(path), column)
+        shown.row(path).value(column)
             / match per {
                 Per::Rank => 1.0,
                 Per::Element => sizes[column].0 as f64,

@@ -1,7 +1,13 @@
 //! The coloured mesh as a picture, with a title, rank numbers and a scale.
+//!
+//! It is drawn in bands, so that its size does not decide the memory.
+
+use std::io::{self, Write};
+use std::ops::Range;
 
 use super::look::{Look, Per};
-use super::raster::{Frame, NOTHING};
+use super::painter::{Painter, Purpose, argb, is_light, most_central, split};
+use super::raster::Frame;
 use super::scene::Scene;
 use super::severities;
 use crate::analysis::profile::tables::Shown;
@@ -17,16 +23,9 @@ const FAINT: u32 = 0xff5c_6570;
 /// The colour of a part that has no value.
 const GREY: [u8; 3] = [190; 3];
 /// The most parts that get their rank written on them.
-const MOST_LABELS: usize = 128;
-
-fn argb([red, green, blue]: [u8; 3]) -> u32 {
-    u32::from_be_bytes([255, red, green, blue])
-}
-
-fn is_light(color: [u8; 3]) -> bool {
-    let [red, green, blue] = color.map(u32::from);
-    3 * red + 6 * green + blue > 1200
-}
+const MAX_LABELS: usize = 128;
+/// A picture of up to so many pixels is one band, and has four samples of the mesh for each.
+const CANVAS_PIXELS: u32 = 4 << 20;
 
 /// The end of `text`, as much of it as fits.
 fn fitted(text: &str, size: f32, width: f32) -> String {
@@ -37,7 +36,36 @@ fn fitted(text: &str, size: f32, width: f32) -> String {
     }
 }
 
-pub fn picture(scene: &Scene, shown: &Shown<'_>, path: usize, look: &Look) -> Raster {
+/// What is drawn over the mesh.
+enum Mark {
+    Rect(Area, u32),
+    /// The left end of its baseline, its size and its colour.
+    Text((f32, f32), f32, u32, String),
+}
+
+impl Mark {
+    /// Draws it on the band of the picture that has these rows.
+    fn draw(&self, canvas: &mut Raster, rows: &Range<u32>) {
+        match self {
+            Self::Rect(area, color) => {
+                let [top, bottom] =
+                    [area.y, area.y + area.height].map(|y| y.saturating_sub(rows.start));
+                canvas.rect(Area { y: top, height: bottom - top, ..*area }, *color);
+            }
+            Self::Text((x, y), size, color, text) => {
+                canvas.text((*x, y.round() - rows.start as f32), *size, *color, text);
+            }
+        }
+    }
+}
+
+pub fn write_picture(
+    scene: &Scene,
+    shown: &Shown<'_>,
+    path: usize,
+    look: &Look,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let values = severities(scene, shown, path, look.per);
     let known = || values.iter().copied().filter(|value| value.is_finite());
     let [low, high] = [f64::min, f64::max].map(|pick| known().reduce(pick).unwrap_or(0.0));
@@ -49,7 +77,6 @@ pub fn picture(scene: &Scene, shown: &Shown<'_>, path: usize, look: &Look) -> Ra
     };
     let colors: Vec<_> = values.iter().map(color).collect();
 
-    let mut canvas = Raster::new(look.width, look.height);
     // All of the layout is in multiples of the size of its text.
     let em = (look.width / 75).min(look.height / 50).max(10);
     let (size, room) = (em as f32, (look.width - 2 * em) as f32);
@@ -59,20 +86,13 @@ pub fn picture(scene: &Scene, shown: &Shown<'_>, path: usize, look: &Look) -> Ra
         width: look.width - 10 * em,
         height: look.height - 11 * em / 2,
     };
-    let fineness = if look.width * look.height > 4 << 20 { 1 } else { 2 };
+    let is_one_band = look.width * look.height <= CANVAS_PIXELS;
+    let fineness = if is_one_band { 2 } else { 1 };
     let [width, height] = [area.width, area.height].map(|side| side as usize * fineness);
     let frame = Frame::new(scene, look.camera(scene), width, height);
-    draw_frame(&mut canvas, area, &frame, &colors, fineness);
-    if scene.parts.len() <= MOST_LABELS {
-        for (part, (x, y)) in label_places(&frame, scene.parts.len(), size * fineness as f32) {
-            let name = scene.parts[part].rank.to_string();
-            let [x, y] =
-                [(area.x, x), (area.y, y)].map(|(edge, at)| edge as f32 + (at / fineness) as f32);
-            let ink = if is_light(colors[part]) { INK } else { WHITE };
-            canvas.text((x - text_width(&name, size) / 2.0, y + size * 0.36), size, ink, &name);
-        }
-    }
+    let painter = Painter { frame, area, fineness, colors: &colors, reach: em as usize * fineness };
 
+    let mut marks = Vec::new();
     let amount = |value| show_amount(value, &shown.profile.metrics[shown.metric].unit);
     let per = match look.per {
         Per::Rank => "",
@@ -82,12 +102,12 @@ pub fn picture(scene: &Scene, shown: &Shown<'_>, path: usize, look: &Look) -> Ra
     let subject = format!("{}{per} of ", shown.subject());
     let left = room - text_width(&subject, size * 1.25);
     let title = subject + &fitted(&shown.profile.paths.full_name(path), size * 1.25, left);
-    canvas.text((size, size * 2.0), size * 1.25, INK, &title);
+    marks.push(Mark::Text((size, size * 2.0), size * 1.25, INK, title));
     let (name, q) = (&shown.profile.name, Spread::of(shown.row(path), Fold::Sum).q);
     let ranks = counted(shown.profile.ranks.len() as u64, shown.noun);
     let facts =
         format!("{name}: {ranks}, {}, q {q:.3}", counted(scene.mesh.kinds.len() as u64, "element"));
-    canvas.text((size, size * 3.4), size * 0.9, FAINT, &fitted(&facts, size * 0.9, room));
+    marks.push(Mark::Text((size, size * 3.4), size * 0.9, FAINT, fitted(&facts, size * 0.9, room)));
 
     let bar = Area {
         x: look.width - 8 * em,
@@ -97,75 +117,46 @@ pub fn picture(scene: &Scene, shown: &Shown<'_>, path: usize, look: &Look) -> Ra
     };
     for down in 0..bar.height {
         let value = high - (high - low) * f64::from(down) / f64::from(bar.height - 1);
-        canvas.rect(Area { y: bar.y + down, height: 1, ..bar }, argb(color(&value)));
+        marks.push(Mark::Rect(Area { y: bar.y + down, height: 1, ..bar }, argb(color(&value))));
     }
     for step in 0..if high > low { 5 } else { 1 } {
         let y = bar.y + (bar.height - 1) * step / 4;
-        canvas.rect(Area { x: bar.x + em, y, width: em / 3, height: 1 }, INK);
+        marks.push(Mark::Rect(Area { x: bar.x + em, y, width: em / 3, height: 1 }, INK));
         let label = amount(high - (high - low) * f64::from(step) / 4.0);
-        canvas.text((bar.x as f32 + size * 1.6, y as f32 + size * 0.32), size * 0.9, INK, &label);
+        let at = (bar.x as f32 + size * 1.6, y as f32 + size * 0.32);
+        marks.push(Mark::Text(at, size * 0.9, INK, label));
     }
-    canvas
-}
 
-/// Draws a frame that has `fineness` pixels each way for one of the area's, with a line
-/// around each part.
-fn draw_frame(canvas: &mut Raster, area: Area, frame: &Frame, colors: &[[u8; 3]], fineness: usize) {
-    let edge =
-        if frame.parts.len() / colors.len() > 1000 * fineness * fineness { 0.6 } else { 0.25 };
-    let sample = |at: usize| match frame.parts[at] {
-        NOTHING => [255.0; 3],
-        part => {
-            let around =
-                [at + 1, at + frame.width, at.wrapping_sub(1), at.wrapping_sub(frame.width)];
-            let is_edge = around.iter().any(|&near| frame.parts.get(near) != Some(&part));
-            let (color, shade) =
-                (colors[part as usize], 0.6 + 0.4 * f32::from(frame.light[at]) / 255.0);
-            let (ink, mix) =
-                (if is_light(color) { 0.0 } else { 255.0 }, if is_edge { edge } else { 0.0 });
-            color.map(|channel| f32::from(channel) * shade * (1.0 - mix) + ink * mix)
-        }
+    let label = |(part, [x, y]): (usize, [u16; 2])| {
+        let name = scene.parts[part].rank.to_string();
+        let [x, y] = [(area.x, x), (area.y, y)]
+            .map(|(edge, at)| edge as f32 + (usize::from(at) / fineness) as f32);
+        let ink = if is_light(colors[part]) { INK } else { WHITE };
+        Mark::Text((x - text_width(&name, size) / 2.0, y + size * 0.36), size, ink, name)
     };
-    for y in 0..area.height {
-        let pixel = |x: usize| {
-            let (first, mut sum) = ((y as usize * frame.width + x) * fineness, [0.0; 3]);
-            for at in 0..fineness * fineness {
-                let color = sample(first + at / fineness * frame.width + at % fineness);
-                sum = [0, 1, 2].map(|channel| sum[channel] + color[channel]);
-            }
-            argb(sum.map(|channel| (channel / (fineness * fineness) as f32 + 0.5) as u8))
-        };
-        let line: Vec<_> = (0..area.width as usize).map(pixel).collect();
-        canvas.columns(Area { y: area.y + y, height: 1, ..area }, &line);
-    }
-}
-
-/// For each part that has room for a label of this size, the place for it nearest to its middle.
-fn label_places(frame: &Frame, parts: usize, size: f32) -> Vec<(usize, (usize, usize))> {
-    let (reach, step) = (size as usize, (size as usize / 4).max(1));
-    let (mut places, part_at) = (vec![Vec::new(); parts], |x, y| frame.parts[y * frame.width + x]);
-    for y in (reach..frame.height - reach).step_by(step) {
-        for x in (reach..frame.width - reach).step_by(step) {
-            let corners = [x - reach, x + reach]
-                .map(|x| [y - reach / 2, y + reach / 2].map(|y| part_at(x, y)));
-            if let Some(places) = places
-                .get_mut(part_at(x, y) as usize)
-                .filter(|_| corners == [[part_at(x, y); 2]; 2])
-            {
-                places.push((x, y));
-            }
+    let mut places = vec![Vec::new(); if colors.len() <= MAX_LABELS { colors.len() } else { 0 }];
+    let mut whole = is_one_band.then(|| Raster::new(look.width, look.height));
+    let purpose = if is_one_band { Purpose::Both } else { Purpose::Labels };
+    if is_one_band || !places.is_empty() {
+        for (rows, band) in painter.bands(0..look.height, purpose) {
+            painter.find_label_places(&band, &rows, &mut places);
+            whole.iter_mut().for_each(|canvas| painter.paint(canvas, 0, &band, rows.clone()));
         }
     }
-    let best = |places: Vec<(usize, usize)>| {
-        let (count, sum) =
-            (places.len(), places.iter().fold((0, 0), |sum, at| (sum.0 + at.0, sum.1 + at.1)));
-        places.into_iter().min_by_key(|at| {
-            at.0.abs_diff(sum.0 / count).pow(2) + at.1.abs_diff(sum.1 / count).pow(2)
-        })
-    };
-    places
-        .into_iter()
-        .enumerate()
-        .filter_map(|(part, places)| Some((part, best(places)?)))
-        .collect()
+    let labels =
+        places.iter().enumerate().filter_map(|(part, all)| Some((part, most_central(all)?)));
+    marks.splice(..0, labels.map(label));
+    if let Some(mut canvas) = whole {
+        marks.iter().for_each(|mark| mark.draw(&mut canvas, &(0..look.height)));
+        return canvas.write_png(out);
+    }
+    let bands = split(0..look.height, CANVAS_PIXELS / 2 / look.width).map(|rows| {
+        let mut canvas = Raster::new(look.width, rows.end - rows.start);
+        for (some, band) in painter.bands(rows.clone(), Purpose::Paint) {
+            painter.paint(&mut canvas, rows.start, &band, some);
+        }
+        marks.iter().for_each(|mark| mark.draw(&mut canvas, &rows));
+        canvas
+    });
+    Raster::write_bands([look.width, look.height], bands, out)
 }

@@ -1,5 +1,7 @@
 //! Which part each pixel shows, from a parallel projection and a depth buffer.
 
+use std::ops::Range;
+
 use super::scene::{Part, Point, Scene, bounds, dot, middle, minus, normal};
 
 /// The part of a pixel that shows none.
@@ -39,19 +41,32 @@ impl Camera {
     }
 }
 
-pub struct Frame {
+/// A scene as a camera sees it, as large as it fits in so many pixels.
+pub struct Frame<'a> {
     pub width: usize,
     pub height: usize,
+    scene: &'a Scene,
+    /// The mesh's points, turned to the camera's axes.
+    points: Vec<Point>,
+    scale: f64,
+    /// Where each part has its origin, in pixels.
+    offsets: Vec<Point>,
+}
+
+/// Some rows of a frame. Its pixels are numbered as in the whole.
+pub struct Band {
+    width: usize,
+    rows: Range<usize>,
+    is_wanted: Vec<bool>,
     /// Row by row, the place of a part in its scene.
-    pub parts: Vec<u32>,
+    parts: Vec<u32>,
     /// How squarely the surface faces the viewer, from 0 to 255.
-    pub light: Vec<u8>,
+    light: Vec<u8>,
     depths: Vec<f32>,
 }
 
-impl Frame {
-    /// The scene, as large as it fits.
-    pub fn new(scene: &Scene, camera: Camera, width: usize, height: usize) -> Self {
+impl<'a> Frame<'a> {
+    pub fn new(scene: &'a Scene, camera: Camera, width: usize, height: usize) -> Self {
         let (axes, origin) = (camera.axes(), middle(scene.bounds));
         let turn = |point: Point| axes.map(|axis| dot(axis, minus(point, origin)));
         let points: Vec<_> = scene.mesh.points.iter().map(|&point| turn(point)).collect();
@@ -66,38 +81,66 @@ impl Frame {
         let size = [width as f64, height as f64, 0.0];
         let scale =
             ((size[0] - 4.0) / (high[0] - low[0])).min((size[1] - 4.0) / (high[1] - low[1]));
-        let (centre, pixels) = (middle([low, high]), width * height);
-        let mut frame = Self {
-            width,
-            height,
+        let centre = middle([low, high]);
+        let offset = |part: &Part| {
+            let shift = shift(part);
+            [0, 1, 2].map(|axis| size[axis] / 2.0 - (shift[axis] + centre[axis]) * scale)
+        };
+        let offsets = scene.parts.iter().map(offset).collect();
+        Self { width, height, scene, points, scale, offsets }
+    }
+
+    /// Rows that are not `wanted` stay empty.
+    pub fn band(&self, rows: Range<usize>, wanted: impl Fn(usize) -> bool) -> Band {
+        let pixels = self.width * rows.len();
+        let mut band = Band {
+            width: self.width,
+            is_wanted: rows.clone().map(wanted).collect(),
+            rows,
             parts: vec![NOTHING; pixels],
             light: vec![0; pixels],
             depths: vec![f32::MIN; pixels],
         };
-        for (number, part) in (0..).zip(&scene.parts) {
-            let shift = shift(part);
-            let offset =
-                [0, 1, 2].map(|axis| size[axis] / 2.0 - (shift[axis] + centre[axis]) * scale);
-            let place =
-                |at: u32| [0, 1, 2].map(|axis| points[at as usize][axis] * scale + offset[axis]);
-            part.triangles.iter().for_each(|triangle| frame.fill(triangle.map(place), number));
+        for ((number, part), offset) in (0..).zip(&self.scene.parts).zip(&self.offsets) {
+            let place = |at: u32| {
+                [0, 1, 2].map(|axis| self.points[at as usize][axis] * self.scale + offset[axis])
+            };
+            part.triangles.iter().for_each(|triangle| band.fill(triangle.map(place), number));
         }
-        frame
+        band
+    }
+}
+
+impl Band {
+    /// The part that a pixel shows, if the pixel is in the band.
+    #[inline]
+    pub fn part(&self, pixel: usize) -> Option<u32> {
+        self.parts.get(pixel.wrapping_sub(self.rows.start * self.width)).copied()
+    }
+
+    #[inline]
+    pub fn light(&self, pixel: usize) -> u8 {
+        self.light[pixel - self.rows.start * self.width]
     }
 
     fn fill(&mut self, [a, b, c]: [Point; 3], part: u32) {
-        let span = |axis: usize, size: usize| {
+        let span = |axis: usize, within: &Range<usize>| {
             let (low, high) =
                 (a[axis].min(b[axis]).min(c[axis]), a[axis].max(b[axis]).max(c[axis]));
-            (low + 0.4999) as usize..((high + 0.5001) as usize).min(size)
+            ((low + 0.4999) as usize).max(within.start)..((high + 0.5001) as usize).min(within.end)
         };
-        let (xs, ys, facing) = (span(0, self.width), span(1, self.height), normal([a, b, c]));
+        let ys = span(1, &self.rows);
+        if ys.is_empty() {
+            return;
+        }
+        let xs = span(0, &(0..self.width));
+        let facing = normal([a, b, c]);
         if facing[2].abs() < 1e-12 || xs.is_empty() {
             return;
         }
         let light = (facing[2].abs() / dot(facing, facing).sqrt() * 255.0) as u8;
         let (u, v) = (minus(b, a).map(|x| x / facing[2]), minus(c, a).map(|x| x / facing[2]));
-        for y in ys {
+        for y in ys.filter(|y| self.is_wanted[y - self.rows.start]) {
             let down = y as f64 + 0.5 - a[1];
             for x in xs.clone() {
                 let right = x as f64 + 0.5 - a[0];
@@ -107,7 +150,7 @@ impl Frame {
                 }
                 let (depth, at) = (
                     (a[2] + to_b * (b[2] - a[2]) + to_c * (c[2] - a[2])) as f32,
-                    y * self.width + x,
+                    (y - self.rows.start) * self.width + x,
                 );
                 if depth > self.depths[at] {
                     (self.depths[at], self.parts[at], self.light[at]) = (depth, part, light);

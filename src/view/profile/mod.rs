@@ -8,19 +8,21 @@ use std::io::{self, BufWriter, Write};
 use foldhash::HashMap;
 
 use crate::analysis::compare::{Comparison, difference};
-use crate::analysis::profile::tables::{Shown, SortBy};
+use crate::analysis::profile::tables::{Shown, SortBy, Written};
 use crate::analysis::profile::variation::Spread;
 use crate::analysis::profile::{find_metric, find_path, reshape};
 use crate::analysis::table::{Table, TableFormat};
 use crate::formats::mesh::Mesh;
-use crate::formats::profile as saved;
+use crate::formats::profile::Saving;
 use crate::trace::error::{InFile, Result};
 use crate::trace::profile::{Fold, Member, Profile};
+use crate::trace::report::Report;
 pub use crate::view::mesh::look::Look;
-use crate::view::mesh::picture::picture;
+use crate::view::mesh::picture::write_picture;
 use crate::view::mesh::scene::Scene;
 use crate::view::mesh::write_vtu;
 pub use page::panel;
+use payload::Payload;
 
 /// The variation coefficient from which a view varies, unless the user says otherwise.
 pub const THRESHOLD: f64 = 0.01;
@@ -89,29 +91,32 @@ impl Study {
             if options.by_host {
                 let (hosts, places) = reshape::hosts(&profile)?;
                 scene.into_iter().for_each(|scene| scene.regroup(&places));
-                profile = reshape::regroup(profile, &places, hosts);
+                profile = reshape::regroup(profile, &places, hosts)?;
             }
-            Ok(if options.flat { reshape::flat(profile) } else { profile })
+            if options.flat { reshape::flat(profile) } else { Ok(profile) }
         };
         let Self { profile, baseline, mut unselected, mut scene } = self;
         if options.by_host && unselected.is_none() {
             unselected = baseline.clone().map(|old| [old, profile.clone()]);
         }
-        if options.flat {
-            unselected = unselected.map(|both| both.map(reshape::flat));
+        if options.flat
+            && let Some([old, new]) = unselected
+        {
+            unselected = Some([reshape::flat(old)?, reshape::flat(new)?]);
         }
         let baseline = baseline.map(|old| reshape(old, None)).transpose()?;
         Ok(Self { profile: reshape(profile, scene.as_mut())?, baseline, unselected, scene })
     }
 
     /// Writes what `options` ask for to `out`, which messages call `name`. Returns why the run is
-    /// past `fail_above`, if it is.
+    /// past `fail_above`, if it is, and notes on what was written.
     pub fn write(
         self,
         options: &ProfileOptions,
         out: &mut dyn Write,
         name: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<(Option<String>, Report)> {
+        let mut report = Report::default();
         let selected = self.profile.ranks.clone();
         let Self { profile, baseline, unselected, scene } = self.reshape(options)?;
         let (shown, out) = (options.shown(&profile)?, &mut BufWriter::with_capacity(64 << 10, out));
@@ -128,24 +133,34 @@ impl Study {
             .and_then(|(it, limit)| it.breach(limit, shown.noun));
         let path = options.path.as_ref().map(|path| find_path(&profile, path)).transpose()?;
         let written = match baseline.as_ref().zip(comparison) {
-            None => show(&shown, scene.as_ref(), path, options, out)?,
+            None => show(&shown, scene.as_ref(), path, options, &mut report, out)?,
             Some((_, comparison))
                 if path.is_none() && scene.is_none() && options.format.is_table() =>
             {
-                comparison.table(shown.format, shown.top, shown.noun).write(shown.format, out)
+                comparison.write(shown.format, shown.top, shown.noun, out)?
             }
             Some((old, comparison)) => {
-                let (profile, own) = (&difference(old, &profile), shown.own || path.is_none());
+                let is_page = options.format == ProfileFormat::Html;
+                let metrics = if is_page { &shown.metrics[..] } else { &[shown.metric] };
+                let profile = &difference(old, &profile, metrics)?;
+                let own = shown.own || path.is_none();
                 let shown = Shown { profile, own, is_change: true, ..shown };
-                show(&shown, scene.as_ref(), path.or(comparison.first_cause()), options, out)?
+                show(
+                    &shown,
+                    scene.as_ref(),
+                    path.or(comparison.first_cause()),
+                    options,
+                    &mut report,
+                    out,
+                )?
             }
         };
         match written.and_then(|()| out.flush()) {
             // A reader that leaves early must not hide the verdict.
             Err(error) if breach.is_some() && error.kind() == io::ErrorKind::BrokenPipe => {
-                Ok(breach)
+                Ok((breach, report))
             }
-            written => written.in_file(name).map(|()| breach),
+            written => written.in_file(name).map(|()| (breach, report)),
         }
     }
 }
@@ -172,10 +187,7 @@ impl ProfileFormat {
 impl ProfileOptions {
     fn shown<'a>(&self, profile: &'a Profile) -> Result<Shown<'a>> {
         let metric = find_metric(profile, self.metric.as_deref())?;
-        let mut metrics = profile.metric_order();
-        metrics.retain(|&other| {
-            self.metric.is_none() || profile.lineage(other).any(|at| at == metric)
-        });
+        let metrics = profile.metric_order(self.metric.as_ref().map(|_| metric));
         let format = match self.format {
             ProfileFormat::Csv => TableFormat::Csv,
             ProfileFormat::Json => TableFormat::Json,
@@ -197,34 +209,33 @@ impl ProfileOptions {
     }
 }
 
-/// The inner result is that of writing.
 fn show(
     shown: &Shown<'_>,
     scene: Option<&Scene>,
     path: Option<usize>,
     options: &ProfileOptions,
-    out: &mut dyn Write,
-) -> Result<io::Result<()>> {
+    report: &mut Report,
+    out: &mut impl Write,
+) -> Written {
     let (chosen, look) = (|| path.unwrap_or_else(|| shown.most_uneven()), &options.look);
     let mut write = |table: Table| table.write(shown.format, out);
     Ok(match (options.format, options.listing, scene) {
         (ProfileFormat::Html, ..) => page::write_report(
             &shown.profile.name,
-            &payload::pack(shown, chosen(), scene, look)?,
+            &Payload::new(shown, chosen(), scene, look)?,
             out,
         ),
-        (ProfileFormat::Png, _, Some(scene)) => {
-            picture(scene, shown, chosen(), look).write_png(out)
-        }
+        (ProfileFormat::Png, _, Some(scene)) => write_picture(scene, shown, chosen(), look, out),
         (ProfileFormat::Vtu, _, Some(scene)) => write_vtu(scene, shown, chosen(), out),
-        (_, Some(Listing::Suggestions), _) => write(shown.suggestions()),
+        (_, Some(Listing::Suggestions), _) => shown.write_suggestions(out)?,
         (_, Some(Listing::Thresholds), _) => write(shown.thresholds()),
         (_, None, Some(scene)) => write(shown.by_rank(chosen(), Some(&scene.sizes(shown.profile)))),
         (_, None, None) if path.is_some() => write(shown.by_rank(chosen(), None)),
         (ProfileFormat::Json, ..) => {
-            saved::write(shown.profile, &shown.metrics, |row| Spread::of(row, Fold::Sum).q, out)
+            let saving = Saving::new(shown.profile, &shown.metrics, report)?;
+            saving.write(|row| Spread::of(row, Fold::Sum).q, out)
         }
-        (_, Some(Listing::Views), _) => shown.write_views(out),
-        (_, None, None) => write(shown.tree()),
+        (_, Some(Listing::Views), _) => shown.write_views(out)?,
+        (_, None, None) => shown.write_tree(out)?,
     })
 }

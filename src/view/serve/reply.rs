@@ -22,7 +22,7 @@ const LAST_BLOCK: [u8; 2] = [3, 0];
 /// On a noisy view it takes a quarter longer than level 1, and sends a sixth less. Level 3 takes
 /// twice as long again.
 const LEVEL: u32 = 2;
-const BINARY: &str = "application/octet-stream";
+pub(crate) const BINARY: &str = "application/octet-stream";
 
 /// An error as an answer: 400 for a request that makes no sense, else 500. The page shows its text.
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +60,7 @@ fn gzip_tail(sum: &Crc) -> Vec<u8> {
     [&LAST_BLOCK[..], &sum.sum().to_le_bytes(), &sum.amount().to_le_bytes()].concat()
 }
 
-fn gzipped(kind: &'static str, body: Body) -> Response {
+pub(crate) fn gzipped(kind: &'static str, body: Body) -> Response {
     ([(header::CONTENT_TYPE, kind), (header::CONTENT_ENCODING, "gzip")], body).into_response()
 }
 
@@ -72,10 +72,6 @@ pub(super) fn whole(kind: &'static str, plain: &[u8]) -> Response {
 /// For a large value, call it within [`blocking`].
 pub fn json(value: &impl Serialize) -> Response {
     whole("application/json", &serde_json::to_vec(value).expect("keys are strings"))
-}
-
-pub fn bytes(plain: Vec<u8>) -> Response {
-    whole(BINARY, &plain)
 }
 
 /// Sends each piece when it is made. An error breaks the connection, so the answer is not whole.

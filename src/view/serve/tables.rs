@@ -1,9 +1,10 @@
 //! What the page asks once: the traces with their categories, and a map's rows and call paths.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use axum::response::Response;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::reply::{self, Refusal, blocking};
@@ -16,22 +17,60 @@ use crate::trace::color::hex;
 use crate::trace::palette::{PALETTES, Palette};
 use crate::trace::text::for_terminal;
 
-/// `Session` in web/model.js.
-pub fn session(site: &Site) -> Value {
-    let files = site.panels.iter().flat_map(|panel| panel.files).map(|&(name, _)| name);
-    json!({
-        "traces": site.traces.iter().map(trace).collect::<Value>(),
-        "palettes": PALETTES.iter().map(|(_, names, _)| names[0]).collect::<Value>(),
-        "modules": site.panels.iter().map(|panel| panel.module).collect::<Value>(),
-        "styles": files.filter(|name| name.ends_with(".css")).collect::<Value>(),
-        "mostPixels": MOST_PIXELS,
-    })
+/// `Session` in web/model.js. A clone shares the traces, which may have very many categories.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    modules: Vec<&'static str>,
+    most_pixels: u32,
+    palettes: Vec<&'static str>,
+    styles: Vec<&'static str>,
+    #[serde(serialize_with = "shared")]
+    traces: Vec<Arc<Trace>>,
 }
 
-pub fn with_later(mut session: Value, later: &Later) -> Value {
-    if let Some(traces) = session["traces"].as_array_mut() {
-        traces.extend(lock(later).iter().map(trace));
+fn shared<S: Serializer>(traces: &[Arc<Trace>], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(traces.iter().map(|trace| &**trace))
+}
+
+/// `Trace` in web/model.js.
+#[derive(Serialize)]
+struct Trace {
+    categories: Vec<Described>,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+/// `Category` in web/model.js.
+#[derive(Serialize)]
+struct Described {
+    #[serde(serialize_with = "in_hex")]
+    colors: [u32; PALETTES.len()],
+    count: i64,
+    index: i32,
+    kind: &'static str,
+    name: Box<str>,
+    seconds: f64,
+    used: bool,
+}
+
+fn in_hex<S: Serializer>(colors: &[u32], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(colors.iter().map(|&color| hex(color)))
+}
+
+pub fn session(site: &Site) -> Session {
+    let files = site.panels.iter().flat_map(|panel| panel.files).map(|&(name, _)| name);
+    Session {
+        modules: site.panels.iter().map(|panel| panel.module).collect(),
+        most_pixels: MOST_PIXELS,
+        palettes: PALETTES.iter().map(|(_, names, _)| names[0]).collect(),
+        styles: files.filter(|name| name.ends_with(".css")).collect(),
+        traces: site.traces.iter().map(trace).collect(),
     }
+}
+
+pub fn with_later(mut session: Session, later: &Later) -> Session {
+    session.traces.extend(lock(later).iter().map(trace));
     session
 }
 
@@ -56,7 +95,7 @@ fn paint(palette: Palette, reader: &Reader, categories: &[&Category]) -> Vec<u32
     colors
 }
 
-fn trace(reader: &Reader) -> Value {
+fn trace(reader: &Reader) -> Arc<Trace> {
     let (metadata, is_used) = (reader.metadata(), is_used(reader));
     let annotations = &metadata.annotations;
     let mut categories: Vec<_> = metadata.categories.iter().collect();
@@ -71,29 +110,29 @@ fn trace(reader: &Reader) -> Value {
             _ if annotations.counters.contains(&category.index) => "counter",
             _ => category.topology.name(),
         };
-        json!({
-            "index": category.index,
-            "name": category.name.to_string().trim(),
-            "kind": kind,
-            "colors": palettes.iter().map(|colors| hex(colors[at])).collect::<Value>(),
-            "used": is_used(category),
-            "count": category.totals.count.max(0),
-            "seconds": if seconds.is_finite() { seconds } else { 0.0 },
-        })
+        Described {
+            colors: std::array::from_fn(|palette| palettes[palette][at]),
+            count: category.totals.count.max(0),
+            index: category.index,
+            kind,
+            name: category.name.to_string().trim().into(),
+            seconds: if seconds.is_finite() { seconds } else { 0.0 },
+            used: is_used(category),
+        }
     };
     let is_sample = annotations.other.contains_key("sample");
     let notes = [
         (annotations.partial, "the run's data is incomplete"),
         (is_sample, "this file is a sample"),
     ];
-    json!({
+    let rest = json!({
         "name": for_terminal(reader.name()),
         "span": [reader.span().start(), reader.span().end()],
         "notes": notes.iter().filter(|note| note.0).map(|note| note.1).collect::<Value>(),
         "sources": annotations.sources.iter().map(|label| for_terminal(label)).collect::<Value>(),
         "maps": metadata.line_maps.iter().map(|map| map.title.to_string()).collect::<Value>(),
-        "categories": categories.iter().enumerate().map(describe).collect::<Value>(),
-    })
+    });
+    Arc::new(Trace { categories: categories.iter().enumerate().map(describe).collect(), rest })
 }
 
 /// `Row` in web/model.js.

@@ -1,0 +1,68 @@
+//! Files that hold a profile: Cube's, and our own JSON (docs/profile.md).
+
+mod read;
+mod write;
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::cube;
+use crate::trace::error::Result;
+use crate::trace::profile::{Budget, Fold, Profile};
+use crate::trace::report::Report;
+use crate::trace::resources::Resources;
+use crate::trace::source::Source;
+use crate::trace::text_file;
+pub use write::Saving;
+
+const FORMAT: &str = "slog2-tools profile";
+const VERSION: u32 = 1;
+/// The version in which a row may be an object with only some ranks. It is written only if needed.
+const SPARSE_VERSION: u32 = 2;
+
+/// Whether a file that starts so holds a profile.
+pub fn is_profile(start: &[u8]) -> bool {
+    cube::is_cube(start) || {
+        let text = text_file::decode(start);
+        text.trim_start().starts_with('{') && text.contains(&format!("\"{FORMAT}\""))
+    }
+}
+
+/// A Cube profile, or one that `trace-profile` saved.
+pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)> {
+    read_within(source, resources, &Budget::new(resources))
+}
+
+/// [`read`], in memory that other profiles share.
+pub(crate) fn read_within(
+    source: &Source,
+    resources: &Resources,
+    budget: &Budget,
+) -> Result<(Profile, Report)> {
+    let budget = &budget.for_file(source.name());
+    if cube::is_cube(&source.bytes(0, 512)?) {
+        return cube::read(source, resources, budget);
+    }
+    let profile = read::read(source, budget).or_else(|error| {
+        // One that was saved again in another encoding is decoded whole, through a few copies.
+        let Ok(_copies) = budget.claim(4 * source.len() as usize) else { return Err(error) };
+        let text = text_file::decode(&source.bytes(0, usize::MAX)?);
+        read::read(&Source::spool(source.name(), b"", &mut text.as_bytes(), resources)?, budget)
+    })?;
+    Ok((profile, Report::default()))
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedMetric {
+    name: String,
+    parent: Option<String>,
+    unit: String,
+    fold: Fold,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedPath<'a> {
+    name: Cow<'a, str>,
+    parent: Option<usize>,
+}

@@ -1,0 +1,40 @@
+//! From the sweep's paths, which are of categories, to a profile's, which are of names.
+
+use std::borrow::Cow;
+
+use super::budget::Held;
+use super::{ALL, Budget, PathTree};
+use crate::trace::call_path::CallPaths;
+use crate::trace::error::Result;
+use crate::trace::int_map::IntMap;
+use crate::trace::metadata::{Metadata, PerCategory};
+
+/// What the sweep holds for a path: its node and its entry in a map, both with room to grow.
+pub const SWEPT_PATH_BYTES: usize = 72;
+
+/// The paths by name, and the place among them of each of the sweep's. `rename` gets the name of
+/// each category that is used, or `None` if the trace does not describe it.
+pub fn name_paths(
+    swept: &CallPaths,
+    metadata: &Metadata,
+    rename: impl Fn(Option<&str>) -> Cow<'_, str>,
+    budget: &Budget,
+) -> Result<(PathTree, Held<u32>)> {
+    let names = PerCategory::new(&metadata.categories, |category| Some(&category.name));
+    let mut numbers = IntMap::default();
+    let mut paths = PathTree::new(budget)?;
+    let mut places = budget.filled(swept.nodes().len(), ALL as u32)?;
+    for (path, node) in swept.nodes().iter().enumerate().skip(1) {
+        let number = match numbers.get(node.category) {
+            Some(number) => number,
+            None => {
+                let name = names.get(node.category).map(|name| name.to_str());
+                let number = paths.intern(&rename(name.as_deref()))? as u32;
+                numbers.insert(node.category, number);
+                number
+            }
+        };
+        places[path] = paths.child(places[node.parent as usize] as usize, number as usize)? as u32;
+    }
+    Ok((paths, places))
+}
