@@ -2,6 +2,17 @@
 
 /** @typedef {Record<string, string | number | boolean>} Query */
 
+/** @type {Record<string, string>} */
+const headers = {};
+
+/**
+ * From now on the page loads itself again if the server has opened its inputs anew.
+ * @param {number} edition
+ */
+export function keepTo(edition) {
+  headers["x-edition"] = String(edition);
+}
+
 /**
  * @param {string} route The part after `api/`.
  * @param {Query} query
@@ -11,10 +22,11 @@ export async function get(route, query = {}, signal) {
   const pairs = Object.entries(query).map(
     ([key, value]) => `${key}=${encodeURIComponent(value).replaceAll("%2C", ",")}`,
   );
-  const response = await fetch(`api/${route}?${pairs.join("&")}`, { signal }).catch((error) => {
+  const response = await fetch(`api/${route}?${pairs.join("&")}`, { signal, headers }).catch((error) => {
     if (signal?.aborted) throw error;
     throw new Error("trace-serve does not answer: has it ended, or has the ssh tunnel closed?");
   });
+  if (response.status === 410) location.reload();
   if (!response.ok) throw new Error((await response.text()) || response.statusText);
   return response;
 }

@@ -1,6 +1,6 @@
 // Starts the page: the timelines if there are any, and the server's panels.
 
-import { getJson } from "./api.js";
+import { getJson, keepTo } from "./api.js";
 import { Dock } from "./dock.js";
 import { el } from "./dom.js";
 import { initialState } from "./state.js";
@@ -12,6 +12,7 @@ import { mountTimeline } from "./timeline.js";
 try {
   /** @type {Session} */
   const session = await getJson("session");
+  keepTo(session.edition);
   const store = new Store(initialState(session.traces.length));
   const dock = new Dock(session.traces.length === 0);
   document.head.append(...session.styles.map((href) => el("link", { rel: "stylesheet", href })));

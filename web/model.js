@@ -25,6 +25,7 @@ import { getJson } from "./api.js";
 
 /**
  * @typedef {object} Session
+ * @property {number} edition It grows when the server opens its inputs anew.
  * @property {Trace[]} traces
  * @property {string[]} palettes
  * @property {string[]} modules Those of the panels.

@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Parser;
 use slog2_tools::Error;
-use slog2_tools::cli::{self, Common, MeshFlags, Session};
+use slog2_tools::cli::{self, Common, MeshFlags, Session, ViewerInputs};
 use slog2_tools::unstable::diagnose::Rules;
 use slog2_tools::view::Team;
 use slog2_tools::view::problems::{Desk, Listening, Notice};
-use slog2_tools::view::serve::{PortFlag, Server};
+use slog2_tools::view::serve::{Editions, PortFlag, Server};
 
 const EXAMPLES: &str = "Examples:
   trace-serve halo.clog2
@@ -40,7 +41,7 @@ struct Args {
 
 fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     let Some(team) = Team::join(&session.resources)? else { return Ok(()) };
-    let (rules, mut notice) = (Rules::load(&args.rules)?, None);
+    let (rules, mut notice) = (Arc::new(Rules::load(&args.rules)?), None);
     if let Some(list) = &args.notify {
         let (list, report) = Notice::read(list, args.inputs.first().map(PathBuf::as_path))?;
         session.report("", &report);
@@ -57,20 +58,25 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
     let server = Server::bind(&args.port)?;
     args.inputs.extend(args.mesh.take_inputs());
     let inputs = if args.inputs.is_empty() { vec!["-".into()] } else { args.inputs };
-    let mut site = session.site(&cli::expand_lists(inputs)?, args.mesh)?;
-    let mut _listening = None;
-    if !site.traces.is_empty() {
-        let desk = Desk::new(&site.traces, server.later.clone(), rules, &session.resources);
-        notice.iter().flat_map(|list| list.show(&desk)).for_each(|why| session.say(&why));
-        site.panels.push(desk.panel());
-        _listening = Listening::start(desk, server.url());
-    }
+    let mut inputs = ViewerInputs::new(&cli::expand_lists(inputs)?, session.mesh(args.mesh)?);
+    let mut open = move |session: &Session| {
+        let mut site = inputs.site(session)?;
+        Desk::add_to(&mut site, &rules, &session.resources);
+        Ok::<_, Error>(site)
+    };
+    let site = open(session)?;
+    notice.iter().flat_map(|list| list.show(&site)).for_each(|why| session.say(&why));
+    let takes_lists = site.inbox.is_some();
+    let background = session.in_background();
+    let editions =
+        Editions::new(site, move || open(&background), team.indexer(), &session.resources);
+    let _listening = takes_lists.then(|| Listening::start(editions.clone(), server.url()));
     let lines = format!("{}\nFrom another machine, first run: {}\n", server.url(), server.tunnel());
     let ready = || {
         session.end_progress();
         session.print(None, &lines)
     };
-    Ok(server.serve(site, team.indexer(), &session.resources, ready)?)
+    Ok(server.serve(editions, ready)?)
 }
 
 fn main() -> ExitCode {

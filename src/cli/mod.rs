@@ -9,6 +9,7 @@ mod output;
 mod profiles;
 mod progress;
 mod signals;
+mod site;
 mod usage;
 
 use std::io::{self, Write};
@@ -33,6 +34,7 @@ pub use flags::{parse_count, parse_share};
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
+pub use site::ViewerInputs;
 
 /// The error for `-` given twice.
 pub const ONE_STANDARD_INPUT: &str =
@@ -111,6 +113,13 @@ impl Session {
             bar,
             resources,
         }
+    }
+
+    /// A session for another thread, which shows no progress.
+    pub fn in_background(&self) -> Self {
+        let Self { tool, quiet, reading, resources, .. } = self;
+        let (tool, reading, resources) = (tool.clone(), reading.clone(), resources.clone());
+        Self { tool, quiet: *quiet, reading, bar: None, resources }
     }
 
     /// Tells the user something, unless `-q` was given.

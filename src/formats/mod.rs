@@ -56,6 +56,7 @@ pub fn open_with(path: &Path, resources: &Resources, options: &ConvertOptions) -
 }
 
 /// What a tool that also takes profiles was given.
+#[derive(Clone)]
 pub enum Opened {
     /// Ready to read.
     Trace(Box<Reader>),

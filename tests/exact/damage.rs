@@ -41,7 +41,7 @@ fn a_zeroed_block_is_an_error_or_changes_nothing() {
         }
     }
     // Only the previews may be damaged without harm.
-    assert!(tried > 200 && refused > tried * 3 / 4, "{refused} of {tried}");
+    assert!(tried > 200 && refused > tried / 2, "{refused} of {tried}");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod common;
 
 mod answers;
+mod changes;
 mod client;
 mod command;
 mod guards;

@@ -56,3 +56,23 @@ test("without a running viewer, a list starts one", async () => {
   assert.deepEqual((await click(page, "Burst of messages")).ranks, ["0", "4"]);
   await close();
 });
+
+test("a list about a trace that was written again brings the new trace", async () => {
+  const { page, close, shell } = await openViewer(["run.slog2"], { prepare: "clog2-to-slog2 calm.clog2 -o run.slog2" });
+  await settled(page);
+  shell("clog2-to-slog2 halo.clog2 -o run.slog2; trace-diagnose run.slog2 -o a.problems; trace-serve -q --notify a.problems");
+  await page.getByText("From the list:").waitFor();
+  await page.getByText("run.slog2: 4 problems in 1.543 s").waitFor();
+  await close();
+});
+
+test("the page says that a trace was overwritten, and a reload shows the new one", async () => {
+  const { page, close, shell } = await openViewer(["ring.slog2"]);
+  await settled(page);
+  shell("cp halo-skewed.slog2 ring.slog2");
+  await page.keyboard.press("+");
+  await page.getByText("ring.slog2 has been overwritten").first().waitFor();
+  await page.reload();
+  await page.getByText("iteration").first().waitFor();
+  await close();
+});

@@ -213,7 +213,7 @@ impl Importer {
             self.category(link.name, Topology::State, link.cat, [link.args, Raw::default()])?;
         if self.exported.is_some()
             && !event.sequence.is_missing()
-            && let Ok([first, last]) = serde_json::from_slice(event.sequence.0)
+            && let Ok([first, last]) = serde_json::from_slice::<[u64; 2]>(event.sequence.0)
         {
             Sequence { first, last }.append_to(&mut self.categories.info, CLOG2_INFO);
         }

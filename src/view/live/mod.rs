@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Indexer;
 use super::serve::reply::{blocking, json};
-use super::serve::{Panel, Server, Site};
+use super::serve::{Editions, Panel, Server, Site};
 use crate::meter::track::Track;
 use crate::meter::{Metric, Remote, probe};
 use crate::slog2::reader::Reader;
@@ -143,6 +143,7 @@ pub fn serve(mut server: Server, remote: Remote, resources: &Resources) {
     server.ends_on_signal = false;
     thread::spawn(move || {
         let site = Site { panels, ..Site::default() };
-        server.serve(site, Indexer::default(), &resources, || Ok(()))
+        let never_reopened = || Ok(Site::default());
+        server.serve(Editions::new(site, never_reopened, Indexer::default(), &resources), || Ok(()))
     });
 }

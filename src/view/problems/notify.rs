@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::Desk;
 use crate::formats::problems::{self, Listed};
 use crate::trace::error::{InFile, Result};
 use crate::trace::report::Report;
+use crate::view::serve::{Editions, Site};
 
 /// The start of a socket's name, with the version of the messages.
 const PREFIX: &str = "viewer-1-";
@@ -103,8 +103,8 @@ impl Notice {
     }
 
     /// Shows it in this process's own viewer, and returns why some traces cannot be shown.
-    pub fn show(&self, desk: &Desk) -> Vec<String> {
-        desk.take(&self.0)
+    pub fn show(&self, site: &Site) -> Vec<String> {
+        site.inbox.iter().flat_map(|take| take(&self.0)).collect()
     }
 }
 
@@ -112,15 +112,15 @@ impl Notice {
 pub struct Listening(PathBuf);
 
 impl Listening {
-    /// Takes lists for `desk` from now on. `None` if there is no private place for the socket.
-    pub fn start(desk: Arc<Desk>, url: String) -> Option<Self> {
+    /// Takes lists from now on. `None` if there is no private place for the socket.
+    pub fn start(editions: Arc<Editions>, url: String) -> Option<Self> {
         let path = folder()?.join(format!("{PREFIX}{}", std::process::id()));
         let _of_an_earlier_process = fs::remove_file(&path);
         let listener = UnixListener::bind(&path).ok()?;
         std::thread::spawn(move || {
             for stream in listener.incoming().map_while(Result::ok) {
                 let answer = |list: Vec<Listed>| {
-                    send(&stream, &Receipt { url: url.clone(), failures: desk.take(&list) })
+                    send(&stream, &Receipt { url: url.clone(), failures: editions.deliver(&list) })
                 };
                 let _the_senders_affair =
                     receive(&stream, Duration::from_secs(10)).and_then(answer);

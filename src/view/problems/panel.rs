@@ -21,7 +21,7 @@ use crate::trace::select::Selection;
 use crate::trace::system::lock;
 use crate::trace::text::for_terminal;
 use crate::view::serve::reply::{self, Refusal, blocking};
-use crate::view::serve::{Later, Panel, embed};
+use crate::view::serve::{Later, Panel, Site, Watch, Watched, embed};
 
 /// Of each kind, how many examples are offered for labelling beside the problems.
 const MOST_EXAMPLES: usize = 8;
@@ -32,7 +32,8 @@ const LEAST_SHARE: f64 = 1e-5;
 pub struct Desk {
     first: Vec<Reader>,
     later: Later,
-    rules: Rules,
+    watch: Watch,
+    rules: Arc<Rules>,
     resources: Resources,
     /// How many lists have come, and the items of the last.
     handed: Mutex<(u64, Vec<Value>)>,
@@ -41,25 +42,27 @@ pub struct Desk {
 }
 
 impl Desk {
-    /// `first` are the traces that the server starts with, and `later` is where it looks for more.
-    pub fn new(first: &[Reader], later: Later, rules: Rules, resources: &Resources) -> Arc<Self> {
-        let (handed, diagnosed) = Default::default();
-        Arc::new(Self {
-            first: first.to_vec(),
-            later,
-            rules,
+    /// Gives a site that has traces the panel, and has it take the lists that come.
+    pub fn add_to(site: &mut Site, rules: &Arc<Rules>, resources: &Resources) {
+        if site.traces.is_empty() {
+            return;
+        }
+        let desk = Arc::new(Self {
+            first: site.traces.clone(),
+            later: site.later.clone(),
+            watch: site.watch.clone(),
+            rules: rules.clone(),
             resources: resources.clone(),
-            handed,
-            diagnosed,
-        })
-    }
-
-    pub fn panel(self: &Arc<Self>) -> Panel {
+            handed: Mutex::default(),
+            diagnosed: Mutex::default(),
+        });
         let routes = Router::new()
             .route("/api/problems/found", get(found))
-            .route("/api/problems/handed", get(handed));
+            .route("/api/problems/handed", get(handed))
+            .with_state(desk.clone());
         let files = embed! { "problems/labels.js" "problems/panel.css" "problems/panel.js" };
-        Panel { module: "problems/panel.js", files, routes: routes.with_state(self.clone()) }
+        site.panels.push(Panel { module: "problems/panel.js", files, routes });
+        site.inbox = Some(Box::new(move |list| desk.take(list)));
     }
 
     fn traces(&self) -> Vec<Reader> {
@@ -83,14 +86,16 @@ impl Desk {
                 "it is no file or folder: save the trace in a file, and name that in the list",
             ));
         }
+        let watched = Watched::new(path);
         let reader = open(path, &self.resources)?;
         reader.timelines(None)?;
+        self.watch.add(watched);
         lock(&self.later).push(reader.clone());
         Ok((traces.len(), reader))
     }
 
     /// Shows a list in place of the last. Returns why some of its traces cannot be shown.
-    pub fn take(&self, problems: &[Listed]) -> Vec<String> {
+    fn take(&self, problems: &[Listed]) -> Vec<String> {
         let (mut opened, mut items) =
             (BTreeMap::<Option<PathBuf>, Result<_, String>>::new(), Vec::new());
         for problem in problems {

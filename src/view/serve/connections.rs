@@ -4,16 +4,15 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::response::IntoResponse;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
+use super::Editions;
 use super::guard::{Guard, protect};
 use crate::trace::error::{InFile, Result};
 
@@ -30,12 +29,12 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub async fn serve(
     listener: std::net::TcpListener,
     guard: Guard,
-    routes: Router,
+    editions: Arc<Editions>,
     ends_on_signal: bool,
     ready: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let listener = TcpListener::from_std(listener).in_file(NAME)?;
-    let accepting = accept(listener, Arc::new(guard), routes);
+    let accepting = accept(listener, Arc::new(guard), editions);
     if !ends_on_signal {
         ready()?;
         accepting.await;
@@ -52,7 +51,7 @@ pub async fn serve(
     Ok(())
 }
 
-async fn accept(listener: TcpListener, guard: Arc<Guard>, routes: Router) {
+async fn accept(listener: TcpListener, guard: Arc<Guard>, editions: Arc<Editions>) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(place) = places.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
@@ -60,7 +59,7 @@ async fn accept(listener: TcpListener, guard: Arc<Guard>, routes: Router) {
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let talk = talk(stream, guard.clone(), routes.clone());
+        let talk = talk(stream, guard.clone(), editions.clone());
         tokio::spawn(async move {
             talk.await;
             drop(place);
@@ -68,14 +67,13 @@ async fn accept(listener: TcpListener, guard: Arc<Guard>, routes: Router) {
     }
 }
 
-async fn talk(stream: TcpStream, guard: Arc<Guard>, routes: Router) {
+async fn talk(stream: TcpStream, guard: Arc<Guard>, editions: Arc<Editions>) {
     let _only_slower_without = stream.set_nodelay(true);
-    let routes = TowerToHyperService::new(routes);
     let answer = service_fn(move |mut request| {
-        let admitted = guard.admit(&mut request).map(|()| routes.call(request));
+        let admitted = guard.admit(&mut request).map(|()| editions.clone().answer(request));
         async move {
             Ok::<_, Infallible>(protect(match admitted {
-                Ok(answer) => answer.await?,
+                Ok(answer) => answer.await,
                 Err(refusal) => refusal.into_response(),
             }))
         }

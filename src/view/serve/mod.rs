@@ -6,6 +6,7 @@
 
 mod connections;
 mod drawables;
+mod editions;
 mod guard;
 mod page;
 pub mod reply;
@@ -13,21 +14,21 @@ mod statistics;
 mod tables;
 mod traces;
 mod view;
+mod watch;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::routing::get;
 
-use super::Indexer;
+use crate::formats::problems::Listed;
 use crate::slog2::reader::Reader;
 use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
 use crate::trace::system::{host_name, lock};
+pub use editions::Editions;
 use guard::Guard;
 pub(crate) use page::embed;
-use traces::Traces;
+pub use watch::{Watch, Watched};
 
 /// Threads beyond `--threads`, so that a few long jobs, such as building an index, hold up no view.
 const SPARE_THREADS: usize = 4;
@@ -47,7 +48,13 @@ pub struct Panel {
 pub struct Site {
     pub traces: Vec<Reader>,
     pub panels: Vec<Panel>,
+    pub later: Later,
+    pub watch: Watch,
+    pub inbox: Option<Inbox>,
 }
+
+/// Shows a problem list, and returns why some of its traces cannot be shown.
+pub type Inbox = Box<dyn Fn(&[Listed]) -> Vec<String> + Send + Sync>;
 
 /// A port on the loopback interface, and the token that opens it.
 pub struct Server {
@@ -56,7 +63,6 @@ pub struct Server {
     guard: Guard,
     /// Turn this off to leave signals to the program, and to serve for as long as that runs.
     pub ends_on_signal: bool,
-    pub later: Later,
 }
 
 /// Traces that are opened while the server runs. They are numbered after those of its [`Site`].
@@ -79,13 +85,7 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
         listener.set_nonblocking(true).map_err(refused)?;
         let port = listener.local_addr().map_err(refused)?.port();
-        Ok(Self {
-            listener,
-            port,
-            guard: Guard::new()?,
-            ends_on_signal: true,
-            later: Later::default(),
-        })
+        Ok(Self { listener, port, guard: Guard::new()?, ends_on_signal: true })
     }
 
     /// The page's address. It does not say `localhost`, for which a browser may try `::1` first and
@@ -107,39 +107,16 @@ impl Server {
     }
 
     /// Indexes what the page shows first, calls `ready`, and serves until a signal ends it.
-    pub fn serve(
-        self,
-        site: Site,
-        indexer: Indexer,
-        resources: &Resources,
-        ready: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let (session, later) = (tables::session(&site), self.later.clone());
-        let traces = Arc::new(Traces::open(site.traces, later.clone(), indexer, resources)?);
-        let mut routes = Router::new()
-            .route(
-                "/api/session",
-                get(async move || reply::json(&tables::with_later(session, &later))),
-            )
-            .route("/api/rows", get(tables::rows))
-            .route("/api/view", get(view::view))
-            .route("/api/marks", get(drawables::marks))
-            .route("/api/drawables", get(drawables::at))
-            .route("/api/times", get(statistics::times))
-            .route("/api/counts", get(statistics::counts))
-            .with_state(traces)
-            .merge(page::routes(page::FILES));
-        for panel in site.panels {
-            routes = routes.merge(panel.routes).merge(page::routes(panel.files));
-        }
+    pub fn serve(self, editions: Arc<Editions>, ready: impl FnOnce() -> Result<()>) -> Result<()> {
+        editions.refresh()?;
         let runtime = tokio::runtime::Builder::new_current_thread()
-            .max_blocking_threads(resources.threads + SPARE_THREADS)
+            .max_blocking_threads(editions.resources.threads + SPARE_THREADS)
             .enable_all()
             .build()
             .in_file(connections::NAME)?;
         let Self { listener, guard, ends_on_signal, .. } = self;
         let result =
-            runtime.block_on(connections::serve(listener, guard, routes, ends_on_signal, ready));
+            runtime.block_on(connections::serve(listener, guard, editions, ends_on_signal, ready));
         runtime.shutdown_background();
         result
     }

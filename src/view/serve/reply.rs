@@ -24,7 +24,8 @@ const LAST_BLOCK: [u8; 2] = [3, 0];
 const LEVEL: u32 = 2;
 pub(crate) const BINARY: &str = "application/octet-stream";
 
-/// An error as an answer: 400 for a request that makes no sense, else 500. The page shows its text.
+/// An error as an answer: 400 for a request that makes no sense, 409 for a trace that has been
+/// overwritten, else 500. The page shows its text.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Refusal(#[from] Error);
@@ -32,6 +33,11 @@ pub struct Refusal(#[from] Error);
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self.0 {
+            Error::Changed { file } => {
+                let text =
+                    format!("{file} has been overwritten: reload the page to see what it has now");
+                return (StatusCode::CONFLICT, text).into_response();
+            }
             Error::Usage(_) => StatusCode::BAD_REQUEST,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

@@ -21,6 +21,7 @@ use crate::trace::text::for_terminal;
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
+    edition: u64,
     modules: Vec<&'static str>,
     most_pixels: u32,
     palettes: Vec<&'static str>,
@@ -58,9 +59,10 @@ fn in_hex<S: Serializer>(colors: &[u32], to: S) -> Result<S::Ok, S::Error> {
     to.collect_seq(colors.iter().map(|&color| hex(color)))
 }
 
-pub fn session(site: &Site) -> Session {
+pub fn session(site: &Site, edition: u64) -> Session {
     let files = site.panels.iter().flat_map(|panel| panel.files).map(|&(name, _)| name);
     Session {
+        edition,
         modules: site.panels.iter().map(|panel| panel.module).collect(),
         most_pixels: MOST_PIXELS,
         palettes: PALETTES.iter().map(|(_, names, _)| names[0]).collect(),

@@ -136,6 +136,7 @@ impl Traces {
     async fn mapped(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
         let unknown = || Error::Usage(format!("there is no trace {trace} with a line map {map}"));
         let (reader, slot) = self.find(trace, map).ok_or_else(unknown)?;
+        reader.nodes.source.check_unchanged()?;
         if let Some(mapped) = slot.get() {
             return Ok(mapped.clone());
         }
