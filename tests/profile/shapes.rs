@@ -118,6 +118,8 @@ fn a_saved_profile_may_have_its_keys_in_any_order_and_sparse_views() {
         "ranks":[{"name":"0"},{"name":"1"},{"name":"2"}],"format":"slog2-tools profile"}"#;
     fs::write(shell.path("p.json"), saved).unwrap();
     assert_eq!(numbers(&json(&shell, "p.json --path f"), "total"), [0.0, 0.0, 4.5]);
+    shell.ok("iconv -t UTF-16 p.json > wide.json");
+    assert_eq!(numbers(&json(&shell, "wide.json --path f"), "total"), [0.0, 0.0, 4.5]);
     fs::write(shell.path("p.json"), saved.replace(r#""2":"#, r#""3":"#)).unwrap();
     shell.fails(1, "trace-profile p.json", "view 0 does not fit");
 }

@@ -44,13 +44,8 @@ pub(crate) fn read_within(
     if cube::is_cube(&source.bytes(0, 512)?) {
         return cube::read(source, resources, budget);
     }
-    let profile = read::read(source, budget).or_else(|error| {
-        // One that was saved again in another encoding is decoded whole, through a few copies.
-        let Ok(_copies) = budget.claim(4 * source.len() as usize) else { return Err(error) };
-        let text = text_file::decode(&source.bytes(0, usize::MAX)?);
-        read::read(&Source::spool(source.name(), b"", &mut text.as_bytes(), resources)?, budget)
-    })?;
-    Ok((profile, Report::default()))
+    let (text, report) = text_file::decode_source(source.clone(), resources)?;
+    Ok((read::read(&text, budget)?, report))
 }
 
 #[derive(Serialize, Deserialize)]
