@@ -14,7 +14,7 @@ const EXAMPLES: &str = "Examples:
   trace-serve halo.clog2
   trace-serve calm.clog2 halo.clog2
   trace-serve halo.clog2 --grid 4x2
-  slog2-lineidmap pvfs2-server.slog2 | trace-serve";
+  slog2-lineidmap --states pvfs2-server.slog2 | trace-serve";
 
 /// Show traces in a browser, from anywhere
 ///

@@ -52,6 +52,15 @@ pub const CUT: &str = "ends in the middle of a drawable";
 /// How much of a large node is read at a time.
 const PART_BYTES: usize = 64 << 10;
 
+/// Where a primitive is stored, which tells its shape if the category table does not.
+#[derive(Clone, Copy)]
+enum List {
+    States,
+    /// Events and arrows.
+    Others,
+    Members,
+}
+
 /// How far the reading of a node's two lists has come.
 struct Walk {
     at: usize,
@@ -183,8 +192,8 @@ impl NodeReader {
             let mut stamp = Stamp::empty(offset + at as u64);
             let (place, next) = match bytes.get(at) {
                 Some(&PRIMITIVE_TAG) => {
-                    let (topology, next) =
-                        self.primitive(bytes, at + 1, walk.lists_begun == 2, &mut stamp)?;
+                    let list = if walk.lists_begun == 2 { List::States } else { List::Others };
+                    let (topology, next) = self.primitive(bytes, at + 1, list, &mut stamp)?;
                     batch.bytes[at] = topology as u8;
                     (at..next, next)
                 }
@@ -215,7 +224,7 @@ impl NodeReader {
         &self,
         bytes: &[u8],
         at: usize,
-        nestable: bool,
+        list: List,
         stamp: &mut Stamp,
     ) -> Result<(Topology, usize), Fault> {
         let (category, count, body) = prefix(bytes, at)?;
@@ -229,9 +238,12 @@ impl NodeReader {
                 return Err((body + 12 * n, "has a time that is not a number within ±1e30"));
             }
         }
-        let topology = self.topologies.get(category).unwrap_or(match count {
-            1 => Topology::Event,
-            _ if nestable && vertices[8..12] == vertices[vertices.len() - 4..] => Topology::State,
+        let topology = self.topologies.get(category).unwrap_or(match (count, list) {
+            (1, _) => Topology::Event,
+            (_, List::States) => Topology::State,
+            (_, List::Members) if vertices[8..12] == vertices[vertices.len() - 4..] => {
+                Topology::State
+            }
             _ => Topology::Arrow,
         });
         Ok((topology, body + vertices.len()))
@@ -252,7 +264,8 @@ impl NodeReader {
         let (members_at, mut last_key, mut sorted) = (bytes.len(), [0; 3], true);
         for _ in 0..count {
             let mut own = Stamp::empty(0);
-            let (topology, next) = self.primitive(&bytes[..size], member, true, &mut own)?;
+            let (topology, next) =
+                self.primitive(&bytes[..size], member, List::Members, &mut own)?;
             (stamp.start, stamp.end) = (stamp.start.min(own.start), stamp.end.max(own.end));
             sorted &= std::mem::replace(&mut last_key, Order::Start.key(own)) <= last_key;
             bytes.push(topology as u8);

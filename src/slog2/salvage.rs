@@ -12,6 +12,7 @@ use super::tables::is_preview;
 use super::writer::Writer;
 use crate::trace::batch::{Batch, Order, Row};
 use crate::trace::error::Result;
+use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::report::{Report, counted};
 use crate::trace::source::Source;
@@ -54,6 +55,9 @@ pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
     writer.resources().progress.expect(nodes.source.len());
     let (mut at, mut batch) = (HEADER_SIZE as u64, Batch::default());
     let (mut whole, mut drawables, mut first_loss, mut reached_root) = (0, 0, None, false);
+    // Without the table, a category has the shape of its first drawable.
+    let mut shapes = IntMap::default();
+    let mut misfits = 0;
     while let Some(head) = find_head(&nodes.source, at)? {
         let offset = head.block.offset;
         first_loss = first_loss.or((offset > at && !lies_in_tables(&header, at)).then_some(at));
@@ -73,10 +77,18 @@ pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
             is_cut || nodes.check_rest(&head, offset + previews_at as u64, rest).is_ok()
         });
         if usable {
-            batch.rows.iter().try_for_each(|row| {
-                writer.push(Order::End.drawable(row.key, row.of(&batch.bytes)))
-            })?;
-            drawables += batch.len() as u64;
+            for row in &batch.rows {
+                let drawable = Order::End.drawable(row.key, row.of(&batch.bytes));
+                let mut primitives = drawable.primitives();
+                if primitives.all(|one| {
+                    shapes.get_or_insert_with(one.category(), || one.topology()) == one.topology()
+                }) {
+                    writer.push(drawable)?;
+                    drawables += 1;
+                } else {
+                    misfits += 1;
+                }
+            }
         }
         if usable && is_whole {
             whole += 1;
@@ -90,6 +102,12 @@ pub fn salvage(source: Source, mut writer: Writer) -> Result<Report> {
     }
     writer.resources().progress.advance(nodes.source.len().saturating_sub(at));
 
+    report.tally(
+        "misfits",
+        misfits,
+        "drawable",
+        "left out for having another shape than the rest of its category",
+    );
     let complete = match &directory {
         Ok(heads) => whole >= heads.len(),
         Err(_) => reached_root && first_loss.is_none(),

@@ -14,7 +14,8 @@ use super::writer::TreeOptions;
 use crate::trace::batch::{Batch, Order};
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
+use crate::trace::int_map::IntMap;
 use crate::trace::resources::Resources;
 use crate::trace::split::part_of;
 
@@ -53,6 +54,8 @@ pub struct Tree {
     /// Cells that are not in a preview yet, each with its node's depth.
     queued: Vec<(usize, Cell)>,
     members: Vec<Cell>,
+    /// That of each category's first primitive.
+    shapes: IntMap<Topology>,
     /// The split composites met, which count once each.
     wholes: BTreeSet<(i32, (i32, u64))>,
     resources: Resources,
@@ -78,6 +81,7 @@ impl Tree {
             nesting: Nesting::default(),
             queued: Vec::new(),
             members: Vec::new(),
+            shapes: IntMap::default(),
             wholes: BTreeSet::new(),
             resources: resources.clone(),
             contents: Contents::default(),
@@ -160,6 +164,10 @@ impl Tree {
 
     #[inline(always)]
     fn preview(&mut self, depth: usize, mut cell: Cell) -> Result<()> {
+        let shape = self.shapes.get_or_insert_with(cell.category, || cell.topology);
+        if shape != cell.topology {
+            return Err(two_shapes(cell.category, [shape, cell.topology]));
+        }
         match cell.topology {
             Topology::State => {
                 cell.exclusive = self.nesting.exclusive(cell.lines[0], cell.start, cell.end)
@@ -215,4 +223,13 @@ impl Tree {
         }
         Ok((self.emitter.finish(start)?, self.contents))
     }
+}
+
+/// A file gives the shape only in the category, so one of the two would be read as the other.
+#[cold]
+fn two_shapes(category: i32, shapes: [Topology; 2]) -> Error {
+    let [first, second] = shapes.map(Topology::name);
+    Error::Limit(format!(
+        "category {category} has both {first}s and {second}s, and SLOG2 allows it one shape: if the input is damaged, use --salvage"
+    ))
 }

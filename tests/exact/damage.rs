@@ -5,6 +5,7 @@ use std::path::Path;
 
 use slog2_tools::{Order, Resources, Result};
 
+use crate::common::traces::{Item, JOB, SEND, write};
 use crate::common::{Shell, clog2};
 
 /// What the tools take from a trace: its tables, and the times and lines of every drawable.
@@ -76,4 +77,27 @@ fn a_trace_that_is_overwritten_while_it_is_open_is_an_error() {
     assert!(error.contains("/a: the file was overwritten"), "{error}");
     // A file that is only replaced stays whole for whoever has it open.
     c.drawables(Order::Start).for_each(|_| Ok(())).unwrap();
+}
+
+#[test]
+fn a_category_keeps_one_shape_when_its_table_is_lost() {
+    let shell = Shell::new();
+    let arrow = Item { to: (4.0, 1), ..Item::state(SEND, 0, 3.0, 4.0, 0) };
+    write(
+        &shell.path("t"),
+        &[Item::state(JOB, 0, 0.0, 1.0, 0), Item::state(JOB, 0, 1.0, 2.0, 0), arrow],
+    );
+    let mut bytes = fs::read(shell.path("t")).unwrap();
+    // After the header (108), the head (34) and the count (4) comes the arrow of 37 bytes, and after
+    // another count the first state. It gets another last line, and the second state the arrow's category.
+    let states = 108 + 34 + 4 + 37 + 4;
+    bytes[states + 36] = 9;
+    bytes[states + 37 + 4] = SEND as u8;
+    bytes.truncate(states + 2 * 37 + 4);
+    fs::write(shell.path("cut"), bytes).unwrap();
+    let err = shell.ok("slog2-filter --salvage cut -o rest").err;
+    assert!(err.contains("1 drawable left out for having another shape"), "{err}");
+    shell.check("rest");
+    let shapes: Vec<_> = shell.rows("rest").into_iter().map(|row| row.topology).collect();
+    assert_eq!(shapes, ["state", "arrow"]);
 }

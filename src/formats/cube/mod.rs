@@ -16,6 +16,7 @@ use crate::trace::profile::{Budget, Filling, Metric, Profile, TIME, Values};
 use crate::trace::report::{Report, a_few};
 use crate::trace::resources::Resources;
 use crate::trace::source::Source;
+use crate::trace::text_file;
 use anchor::{Anchor, Stored};
 use archive::Member;
 pub use archive::is_cube;
@@ -103,7 +104,7 @@ fn read_anchor(source: &Source, member: Member, budget: &Budget) -> Result<Ancho
     let bytes = anchor_bytes(source, member, &budget.for_file(&name))?;
     // What is not UTF-8 is copied, with up to three bytes for one.
     let _copy = budget.claim(if str::from_utf8(&bytes).is_ok() { 0 } else { 3 * bytes.len() })?;
-    anchor::parse(&name, &String::from_utf8_lossy(&bytes), budget)
+    anchor::parse(&name, &text_file::decode_keeping_line_ends(&bytes), budget)
 }
 
 /// A metric's rows, and what else reading them told. `None` if it cannot be read.
