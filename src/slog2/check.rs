@@ -224,7 +224,7 @@ impl Checker<'_> {
     }
 
     fn tables(&mut self) {
-        for category in self.reader.table.iter() {
+        for category in self.reader.table() {
             let (listed, found) =
                 (category.totals.count, self.counts.get(&category.index).copied());
             self.expect(found.is_none_or(|found| found == listed), || {

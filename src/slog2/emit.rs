@@ -11,7 +11,7 @@ use super::open_node::Node;
 use super::preview::{Cell, Preview};
 use super::worker::{Worker, spent};
 use crate::trace::batch::{Row, append};
-use crate::trace::error::{InFile, Result};
+use crate::trace::error::{Error, InFile, Result};
 use crate::trace::resources::Resources;
 use crate::trace::spool::Spool;
 
@@ -20,6 +20,10 @@ const GROUP_BYTES: usize = 512 << 10;
 /// The builder waits while more than this is on its way to the file.
 const MOST_IN_FLIGHT: usize = 4 * GROUP_BYTES;
 const WRITE_BYTES: usize = 256 << 10;
+/// A leaf's preview serves the next leaf, unless it is so large that its memory is worth more.
+const MAX_REUSED_CELLS: usize = 1 << 18;
+/// What a cell of a preview takes, with its index and its encoding.
+const BYTES_PER_CELL: usize = 150;
 
 /// A file whose nodes are all written.
 pub struct Written {
@@ -90,7 +94,10 @@ impl Encoder {
         for cells in [&mut own.cells, &mut node.cells] {
             cells.drain(resources, |bytes| {
                 Cell::all_in(bytes).for_each(|cell| preview.add(&cell));
-                Ok(())
+                let count = preview.cells.len();
+                let what =
+                    || format!("the previews of over {count} pairs of a category and a line");
+                resources.check_table(count * BYTES_PER_CELL, what).map_err(Error::Limit)
             })?;
         }
         let mut encoded = Vec::new();
@@ -99,7 +106,7 @@ impl Encoder {
         parent.encoded.push(&encoded, resources)?;
         preview.cells.iter().try_for_each(|cell| parent.cells.push(&cell.to_bytes(), resources))?;
         parent.count += 1;
-        if depth > 0 {
+        if depth > 0 || preview.cells.len() > MAX_REUSED_CELLS {
             node.preview = Preview::default();
         }
         Ok(())

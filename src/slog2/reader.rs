@@ -21,6 +21,7 @@ use crate::trace::resources::Resources;
 use crate::trace::select::{Selection, Selector};
 use crate::trace::source::Source;
 use crate::trace::timelines::Timelines;
+use crate::trace::units::show_size;
 
 /// The window that holds every drawable.
 pub const ALL_TIME: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;
@@ -31,8 +32,8 @@ const ANNOTATIONS_START: &[u8] = b"{\"version\":";
 #[derive(Debug, Clone)]
 pub struct Reader {
     pub(crate) header: Header,
-    /// The category table as stored, previews too.
-    pub(crate) table: Arc<Vec<Category>>,
+    /// The previews' categories, each with its place in the table as stored.
+    previews: Vec<(usize, Category)>,
     pub(crate) directory: Vec<Head>,
     pub(crate) nodes: Arc<NodeReader>,
     pub(crate) resources: Resources,
@@ -44,16 +45,20 @@ impl Reader {
     /// Reads everything but the nodes. The drawables of all versions have one form.
     pub(crate) fn new(source: Source, resources: &Resources) -> Result<Self> {
         let header = Header::read(&source)?;
-        let (table, line_maps) =
+        check_size(&source, &header, resources)?;
+        let (mut categories, line_maps) =
             (read_categories(&source, &header)?, read_line_maps(&source, &header)?);
         let directory = read_directory(&source, header.directory)?;
         let mut report = Report::default();
         let annotations = read_annotations(&source, header.annotations, &mut report)?;
-        let categories = table.iter().filter(|c| !is_preview(c.index)).cloned().collect();
-        let topologies = table.iter().map(|c| (c.index, c.topology)).collect();
+        let topologies = categories.iter().map(|c| (c.index, c.topology)).collect();
+        let previews = categories.iter().enumerate().filter(|(_, c)| is_preview(c.index));
+        let previews = previews.map(|(place, category)| (place, category.clone())).collect();
+        categories.retain(|category| !is_preview(category.index));
+        categories.shrink_to_fit();
         Ok(Self {
             header,
-            table: table.into(),
+            previews,
             directory,
             nodes: Arc::new(NodeReader { source, topologies }),
             resources: resources.clone(),
@@ -111,6 +116,13 @@ impl Reader {
         Drawables::new(self, order, window, &self.resources)
     }
 
+    /// The category table as stored, previews too.
+    pub(crate) fn table(&self) -> Vec<&Category> {
+        let mut table: Vec<_> = self.metadata.categories.iter().collect();
+        self.previews.iter().for_each(|(place, category)| table.insert(*place, category));
+        table
+    }
+
     pub(crate) fn root_span(&self) -> RangeInclusive<f64> {
         let root = self.directory.iter().min_by_key(|head| -i32::from(head.depth));
         root.map_or(0.0..=0.0, |root| root.start..=root.end)
@@ -137,6 +149,23 @@ impl Reader {
     pub(crate) fn selector(&self, selection: &Selection) -> Result<Selector> {
         Selector::new(selection, self.name(), &self.metadata, self.span())
     }
+}
+
+/// Refuses tables that the hungriest tool could not hold, before they are read.
+fn check_size(source: &Source, header: &Header, resources: &Resources) -> Result<()> {
+    /// Bytes of memory for a category beside its texts, and for a byte of the line maps.
+    const PER_CATEGORY: usize = 900;
+    const PER_MAP_BYTE: usize = 25;
+    /// In a file, a category takes at least this.
+    const MIN_CATEGORY_SIZE: usize = 22;
+    let table = header.categories.within(source, "the category table")?;
+    let maps = header.line_maps.within(source, "the list of line maps")?;
+    let count = source.bytes(table.offset, 4)?.try_into().map_or(0, u32::from_be_bytes);
+    let count = (count as usize).min(table.size as usize / MIN_CATEGORY_SIZE);
+    let bytes = count * PER_CATEGORY + table.size as usize + maps.size as usize * PER_MAP_BYTE;
+    let what =
+        || format!("its {count} categories and {} of line maps", show_size(maps.size.into()));
+    resources.check_table(bytes, what).map_err(|why| Error::input(source.name(), why))
 }
 
 pub fn read_categories(source: &Source, header: &Header) -> Result<Vec<Category>> {

@@ -30,3 +30,11 @@ pub fn reserve_in_large_pages<T>(values: &mut Vec<T>, count: usize) {
         unsafe { libc::madvise(room.start.with_addr(start).cast(), size, libc::MADV_HUGEPAGE) };
     }
 }
+
+/// What `ulimit -v` allows.
+pub fn address_space() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call gets a valid rlimit.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+}

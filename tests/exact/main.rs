@@ -5,6 +5,7 @@ mod common;
 
 mod damage;
 mod diagnosis;
+mod limits;
 mod nesting;
 mod outputs;
 mod times;

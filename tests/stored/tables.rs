@@ -28,6 +28,19 @@ fn a_profile_opens_whole_and_is_written_as_before() {
     shell.ok("trace-profile job.slog2 --baseline stored/profile-1.json --fail-above 0.1%");
 }
 
+#[test]
+fn a_sparse_profile_opens_whole() {
+    let rows = shell().ok("trace-profile stored/profile-2.json --path f --format csv").out;
+    assert_eq!(rows, "rank,host,total,self\n0,,0,0\n1,,0,0\n2,,4.5,4.5\n");
+}
+
+#[test]
+fn stored_sequences_still_nest_their_states() {
+    let script = "trace-profile stored/sequence-1.slog2 --views --metric visits --format csv";
+    let paths = shell().ok(&format!("{script} | cut -d, -f2 | tail -n +2 | sort")).out;
+    assert_eq!(paths, "a\na/b\nc\n");
+}
+
 /// A command, its first columns, and the keys of its JSON.
 const TABLES: [(&str, &str, &str); 6] = [
     (

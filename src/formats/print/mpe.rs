@@ -144,8 +144,8 @@ fn tables(reader: &Reader, wanted: impl Fn(char) -> bool, page: &mut Page<'_>) -
     if wanted('c') {
         page.line(format_args!("\t CategoryMap: "))?;
         // The order of a Java HashMap.
-        let buckets = (reader.table.len() * 4).div_ceil(3).next_power_of_two().max(16) as u32;
-        let mut all: Vec<_> = reader.table.iter().collect();
+        let mut all = reader.table();
+        let buckets = (all.len() * 4).div_ceil(3).next_power_of_two().max(16) as u32;
         all.sort_by_key(|c| (c.index as u32 ^ c.index as u32 >> 16) % buckets);
         (1..)
             .zip(all)
@@ -268,7 +268,7 @@ pub fn print(
         .to
         .filter(|&share| share < 1.0)
         .map_or(f64::INFINITY, |share| start + share * (end - start));
-    let categories = PerCategory::new(reader.table.iter(), |one| Some((one, category(one, true))));
+    let categories = PerCategory::new(reader.table(), |one| Some((one, category(one, true))));
     let mut count = 0u64;
     let mut write = |key: Key, bytes: &[u8]| {
         let key = if flags.decreasing { key.map(|word| !word) } else { key };

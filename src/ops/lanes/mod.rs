@@ -16,13 +16,16 @@ use crate::slog2::writer::Writer;
 use crate::trace::batch::Order;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Drawable, Vertex};
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::int_map::IntMap;
 use crate::trace::line_map::LANE;
 use crate::trace::metadata::Metadata;
 use crate::trace::report::Report;
 use crate::trace::timelines::{Timelines, unmapped_line};
 use fit::{Lanes, Shape};
+
+/// What a lane takes while it is filled, and then in the line maps and the previews.
+const BYTES_PER_LANE: usize = 1100;
 
 /// What to move to lanes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -49,7 +52,10 @@ pub fn lanes(reader: &Reader, mut writer: Writer, options: &LaneOptions) -> Resu
         let mut vertices = drawable.primitives().flat_map(|primitive| primitive.vertices());
         vertices.try_for_each(|vertex| {
             placer.lane(vertex.line).map(|lane| numbering.note(vertex.line, lane))
-        })
+        })?;
+        let what = || format!("its over {} lanes", numbering.added);
+        let room = reader.resources.check_table(numbering.added * BYTES_PER_LANE, what);
+        room.map_err(|why| Error::input(reader.name(), why))
     })?;
 
     let mut report = Report::default();
@@ -185,6 +191,8 @@ struct Base {
 struct Numbering {
     base_of: IntMap<u32>,
     bases: Vec<Base>,
+    /// How many lanes there are beyond each line's first.
+    added: usize,
 }
 
 impl Numbering {
@@ -200,7 +208,7 @@ impl Numbering {
             }
             base_of.insert(line, bases.len() as u32 - 1);
         }
-        Self { base_of, bases }
+        Self { base_of, bases, added: 0 }
     }
 
     #[inline]
@@ -209,6 +217,7 @@ impl Numbering {
             let lanes = &mut self.bases[base as usize].lanes;
             if let Err(at) = lanes.binary_search_by_key(&lane, |&(lane, _)| lane) {
                 lanes.insert(at, (lane, 0));
+                self.added += 1;
             }
         }
     }

@@ -9,14 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use foldhash::HashMap;
 
 use crate::trace::error::{Error, Result};
+#[cfg(test)]
+use crate::trace::resources::MIN_LIMIT;
 use crate::trace::resources::Resources;
 use crate::trace::system::reserve_in_large_pages;
 use crate::trace::units::show_size;
-
-/// A `--memory` below this is meant to make other work spill, and ordinary profiles still fit.
-const MIN_LIMIT: usize = 16 << 20;
-/// The limit where the user gave no `--memory`: a Cube profile of a large run is this big.
-const DEFAULT_LIMIT: usize = 2 << 30;
 
 /// One limit, which all clones and all that [`Budget::for_file`] makes share.
 #[derive(Debug, Clone)]
@@ -29,22 +26,9 @@ struct Account {
     used: Arc<AtomicUsize>,
 }
 
-/// What `ulimit -v` allows.
-fn address_space() -> usize {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the call gets a valid rlimit.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
-}
-
 impl Budget {
     pub fn new(resources: &Resources) -> Self {
-        let limit = match resources.is_memory_chosen {
-            true => resources.memory,
-            // The other half is for the program, its threads and the trace's tables.
-            false => DEFAULT_LIMIT.min(address_space() / 2),
-        };
-        let limit = limit.max(MIN_LIMIT);
+        let limit = resources.limit();
         Self(Arc::new(Account { file: String::new(), limit, used: Arc::default() }))
     }
 

@@ -42,8 +42,6 @@ const DRAWABLES_AT_A_TIME: usize = 64;
 const BYTES_PER_PAIR: usize = 400;
 const BYTES_PER_SMALL_WAIT: usize = 300;
 const BYTES_PER_PATH: usize = 100;
-/// They may always take this much, so that a small `--memory` only makes the rest spill.
-const MIN_MEMORY: usize = 32 << 20;
 
 /// Calls or messages that follow each other closely.
 #[derive(Debug, Clone, Copy, Default)]
@@ -213,6 +211,8 @@ pub struct Survey {
     room: usize,
     /// How many classes of size the links have beyond their first.
     further_classes: usize,
+    /// The most bytes of what cannot spill.
+    limit: usize,
 }
 
 impl Survey {
@@ -314,7 +314,7 @@ impl Survey {
     fn check_size(&self, reader: &Reader, paths: usize) -> Result<()> {
         let pairs = (self.links.len() + self.further_classes) * BYTES_PER_PAIR
             + self.small_waits.len() * BYTES_PER_SMALL_WAIT;
-        let limit = reader.resources.memory.max(MIN_MEMORY);
+        let limit = self.limit;
         if pairs + paths * BYTES_PER_PATH <= limit {
             return Ok(());
         }
@@ -381,6 +381,7 @@ impl Survey {
             meetings: 0,
             room,
             further_classes: 0,
+            limit: reader.resources.limit(),
         }
     }
 

@@ -17,11 +17,14 @@ use crate::trace::batch::Order;
 use crate::trace::call_path::{CallPaths, Observer, ROOT, Sweep, Visit};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::PerCategory;
 use crate::trace::timelines::unmapped_line;
+
+/// What a call path takes in the sweep, in the index and in a picture.
+const BYTES_PER_PATH: usize = 120;
 
 /// The measure that is no info key.
 pub const DURATION: &str = "duration";
@@ -232,6 +235,11 @@ impl Build<'_> {
                     }
                 }
             }
+            let paths = calls.sweep.paths.nodes().len();
+            let room = reader
+                .resources
+                .check_table(paths * BYTES_PER_PATH, || format!("its over {paths} call paths"));
+            room.map_err(|why| Error::input(reader.name(), why))?;
             recorder.tracks.check()
         };
         unpack(drawables, |composite| Some(composite.category()), take)?;
