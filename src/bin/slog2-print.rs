@@ -67,7 +67,7 @@ enum By {
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     let path = args.output.path();
     if args.check {
-        cli::check_ending(path, "txt", "--check writes text")?;
+        cli::check_ending(path, std::slice::from_ref(&args.input), "txt", "--check writes text")?;
     }
     let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
     let reader = session.open(&args.input)?;

@@ -197,7 +197,7 @@ fn find(args: &Args, session: &Session, rules: &Rules) -> anyhow::Result<()> {
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     let rules = Rules::load(&args.rules)?;
     if args.print_rules || !args.learn.is_empty() {
-        cli::check_ending(args.write.output.path(), "toml", "rules are TOML")?;
+        cli::check_ending(args.write.output.path(), &args.learn, "toml", "rules are TOML")?;
     }
     if args.print_rules {
         args.print(session, &rules.to_toml())

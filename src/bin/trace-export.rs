@@ -27,7 +27,7 @@ struct Args {
     /// Start each folded stack with its rank, instead of summing the ranks
     #[arg(long)]
     by_rank: bool,
-    /// Cut each folded stack after N states; deeper time goes to the last [default: all]
+    /// Show only N levels of nesting; 1 is the outermost [default: all]
     #[arg(long, value_name = "N", value_parser = cli::parse_count::<u32>)]
     depth: Option<u32>,
     #[command(flatten)]

@@ -1,8 +1,9 @@
 //! What the end of the name after `-o` says about the output.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::trace::error::{Error, Result};
+use crate::trace::files::FileId;
 
 /// Formats that a reader of the name would expect to find in the file.
 const FORMATS: [&str; 6] = [
@@ -13,7 +14,7 @@ const FORMATS: [&str; 6] = [
     "csv tsv xls xlsx xlsm ods json jsonl ndjson parquet feather arrow orc avro h5 hdf5 nc npy npz \
      pkl pickle mat sqlite sqlite3 db duckdb",
     // Documents.
-    "xml yaml yml toml html htm pdf doc docx pptx odt rtf ipynb",
+    "xml yaml yml toml html htm pdf doc docx pptx odt rtf ipynb tar",
     // Pictures and films.
     "png svg svgz eps ps jpg jpeg gif webp avif tif tiff bmp ppm mp4 webm",
     // Meshes.
@@ -54,17 +55,28 @@ fn format_ending(path: &Path) -> Result<String> {
 /// Refuses the name of another format for a trace. It may be that of the raw log.
 pub fn check_slog2(path: &Path) -> Result<()> {
     match format_ending(path)? {
-        own if !is_among("slog2 slog", &own) && is_format(&own) => Err(Error::Usage(format!(
-            "-o {}: this tool writes SLOG2, so end the name in .slog2; slog2-print, trace-export and trace-project make other formats of that",
-            path.display()
-        ))),
+        own if !is_among("slog2 slog", &own) && (is_format(&own) || own == "txt") => {
+            Err(Error::Usage(format!(
+                "-o {}: this tool writes SLOG2, so end the name in .slog2; slog2-print, trace-export and trace-project make other formats of that",
+                path.display()
+            )))
+        }
         _ => Ok(()),
     }
 }
 
-/// Refuses the name of another format than `wanted`, the only one that the task has.
-pub fn check_ending(output: Option<&Path>, wanted: &str, reason: &str) -> Result<()> {
-    let Some(path) = output else { return Ok(()) };
+/// Refuses the name of another format than `wanted`, the only one that the task has. The name of
+/// one of `inputs` is let pass, since that file will be kept.
+pub fn check_ending(
+    output: Option<&Path>,
+    inputs: &[PathBuf],
+    wanted: &str,
+    reason: &str,
+) -> Result<()> {
+    let is_input = |path: &Path| {
+        FileId::at(path).is_some_and(|id| inputs.iter().any(|input| FileId::at(input) == Some(id)))
+    };
+    let Some(path) = output.filter(|path| !is_input(path)) else { return Ok(()) };
     match format_ending(path)? {
         own if own != wanted && is_format(&own) => Err(Error::Usage(format!(
             "-o {}: {reason}, so end the name in .{wanted}",

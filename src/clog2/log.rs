@@ -38,6 +38,19 @@ impl Losses {
     }
 }
 
+/// Whether what reads as an end-of-log record is the start of zeros that have data after them. Stale
+/// records may follow a true one, but MPE stamps that with a fixed time.
+fn is_hole(rest: &[u8]) -> bool {
+    const END_TIME: f64 = 1e8;
+    /// More zeros than any record has in a row.
+    const MIN_HOLE: usize = 128;
+    let is_stamped =
+        [END_TIME.to_be_bytes(), END_TIME.to_le_bytes()].iter().any(|time| rest.starts_with(time));
+    let type_at = 20;
+    let zeros = rest[type_at..].iter().position(|&byte| byte != 0);
+    !is_stamped && zeros.is_some_and(|count| count >= MIN_HOLE)
+}
+
 /// A first pass over a block that only loads, so that the processor waits for many misses at once.
 struct Warmer<'a, V>(&'a V, f64);
 
@@ -128,6 +141,9 @@ impl Log {
                     if !finalized && block.bytes[at..].iter().all(|&byte| byte == 0) =>
                 {
                     return Ok(());
+                }
+                Stop::EndOfLog(at) if version >= 30 && is_hole(&block.bytes[at..]) => {
+                    (at, "zeros stand in place of records".to_owned(), None)
                 }
                 Stop::EndOfLog(_) if is_last => {
                     losses.stops_early = false;

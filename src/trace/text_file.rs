@@ -1,13 +1,13 @@
 //! From the bytes of a text file to UTF-8. Every text format is decoded here, where its file is opened.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use memchr::memmem;
 
 use super::error::{Error, InFile, Result};
 use super::files::open_input;
@@ -17,8 +17,8 @@ use super::source::Source;
 
 /// A file that is read whole is a list or a side table, which is never this large.
 const MAX_BYTES: u64 = 256 << 20;
-/// So many bytes outside ASCII are plenty for a guess. The detector is too slow for a whole trace.
-const MAX_SAMPLED_BYTES: usize = 1000;
+/// More different characters than this are no text, and would only fill the memory.
+const MAX_SAMPLED: usize = 1 << 16;
 /// The bytes that may go on with the character before them.
 const CONTINUATION: std::ops::Range<u8> = 0x80..0xc0;
 /// The detector takes its hint as a country's domain. This one favours Windows-1252.
@@ -63,7 +63,7 @@ pub fn decode_source(source: Source, resources: &Resources) -> Result<(Source, R
         }
         let name = encoding.name();
         let what = format!("the text is not UTF-8, and was read as {name}");
-        report.say("guessed-encoding", what + ": if names look wrong, save it as UTF-8");
+        report.say("guessed-encoding", what + ": if names look wrong, convert it to UTF-8, or drop stray bytes with iconv -c -f UTF-8");
         decoder.encoding(Some(encoding));
     }
     let mut text = decoder.build(source.stream()?);
@@ -76,33 +76,32 @@ fn guess(text: impl BufRead) -> io::Result<&'static Encoding> {
     Ok(detector.guess(Some(WESTERN), Utf8Detection::Allow))
 }
 
-/// The first characters outside ASCII, wherever they are, each once and on a line of its own.
+/// The characters outside ASCII, wherever they are, each once and on a line of its own.
 ///
-/// The detector is made for prose, and misjudges names and units in Windows-1252: it takes a column
-/// of `µs` for Chinese, and `ÄÖÜ` beside `°C` for Cyrillic. It is right on their letters one by one.
+/// The detector is made for prose. It is too slow for a whole trace, and misjudges names and units in
+/// Windows-1252: it takes a column of `µs` for Chinese. It is right on their letters one by one.
 fn sample(mut text: impl BufRead) -> io::Result<Vec<u8>> {
-    let mut sample = Vec::new();
+    let mut seen = BTreeSet::new();
     let mut character = Vec::<u8>::new();
-    let mut sampled = 0;
-    while sampled < MAX_SAMPLED_BYTES {
+    while seen.len() < MAX_SAMPLED {
         let rest = text.fill_buf()?;
         let Some(&byte) = rest.first() else { break };
         let is_full = character.first().is_some_and(|b| b.leading_ones() == character.len() as u32);
         if is_full || !CONTINUATION.contains(&byte) {
-            if memmem::find(&sample, &character).is_none() {
-                sample.extend(character.iter().chain(b"\n"));
+            if !character.is_empty() && !seen.contains(&character) {
+                seen.insert(character.clone());
             }
             character.clear();
         }
         let ascii = Encoding::ascii_valid_up_to(rest);
-        if ascii == 0 {
-            character.push(byte);
-            sampled += 1;
-        }
+        character.extend((ascii == 0).then_some(byte));
         text.consume(ascii.max(1));
     }
     // The last one may be cut, so it counts only if there is no other.
-    Ok(if sample.is_empty() { character } else { sample })
+    if seen.is_empty() {
+        return Ok(character);
+    }
+    Ok(Vec::from_iter(seen).join(&b'\n').into_iter().chain([b'\n']).collect())
 }
 
 /// An error that names the line and column of a byte offset in the text of the file `name`.

@@ -97,7 +97,34 @@ fn a_category_keeps_one_shape_when_its_table_is_lost() {
     fs::write(shell.path("cut"), bytes).unwrap();
     let err = shell.ok("slog2-filter --salvage cut -o rest").err;
     assert!(err.contains("1 drawable left out for having another shape"), "{err}");
-    shell.check("rest");
+    shell.ok("slog2-print --check rest");
     let shapes: Vec<_> = shell.rows("rest").into_iter().map(|row| row.topology).collect();
     assert_eq!(shapes, ["state", "arrow"]);
+}
+
+#[test]
+fn zeros_in_the_last_block_of_a_log_are_not_its_end() {
+    let shell = Shell::new();
+    // The last of its blocks of 64 KiB starts at byte 197,632, and has records up to these.
+    for block in [49, 53, 56] {
+        let zero = format!(
+            "cp halo.clog2 d; dd if=/dev/zero of=d bs=4096 seek={block} count=1 conv=notrunc status=none"
+        );
+        shell.fails(
+            1,
+            &format!("{zero}; trace-diagnose d"),
+            "zeros stand in place of records at byte",
+        );
+        let ran = shell.ok("slog2-print --salvage --summary d");
+        assert!(ran.err.contains("zeros stand in place of records"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn zeros_among_stack_samples_are_damage() {
+    let shell = Shell::new();
+    // The samples, of 12 bytes each, come just before the file's last 8 bytes.
+    let script = "cp -rL hpctoolkit d; size=$(stat -c %s d/trace.db)
+        dd if=/dev/zero of=d/trace.db bs=1 seek=$((size - 40)) count=30 conv=notrunc status=none; trace-profile d";
+    shell.fails(1, script, "d/trace.db: zeros stand in place of samples");
 }

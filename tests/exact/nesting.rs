@@ -73,6 +73,16 @@ fn begin_and_end_events_keep_their_nesting_through_every_tool() {
     assert!(shell.rows("t.json").iter().all(|row| row.info == serde_json::json!({})));
 }
 
+#[test]
+fn asynchronous_events_and_events_out_of_order_keep_their_nesting() {
+    let shell = chrome();
+    let as_async = r#"sed 's/"ph":"B"/"ph":"b","id":1/g; s/"ph":"E"/"ph":"e","id":1/g' t.json"#;
+    assert_eq!(visits(&shell, as_async), VISITS);
+    let late_first = r#"[{"ph":"B","name":"a","ts":1},{"ph":"E","ts":1},{"ph":"E","ts":1},
+        {"ph":"B","name":"main","ts":0}]"#;
+    assert_eq!(visits(&shell, &format!("echo '{late_first}'")), ["main 1", "main/a 1"]);
+}
+
 fn clog2() -> Shell {
     let shell = Shell::new();
     let mut log = Log::create(&shell.path("log"), 1, 5);

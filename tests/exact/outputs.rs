@@ -24,7 +24,7 @@ fn an_input_that_is_replaced_by_something_else_is_kept() {
     let shell =
         shell_with(&[("t.csv", TABLE), ("0.obj", MESH), ("1.obj", MESH), ("names", "0,a\n")]);
     shell.ok("trace-diagnose --print-rules -o rules.toml; echo '# mine' >> rules.toml
-              cp stored/labels-1.csv labels; cp stored/list-1.problems list; cp ring.clog2 log
+              cp stored/labels-1.csv labels.csv; cp stored/list-1.problems list; cp ring.clog2 log
               cp -rL eztrace-ring archive; echo ring.slog2 > paths; ln -s ring.slog2 link.slog2");
     for (script, file) in [
         ("trace-project ring.slog2 -o ring.slog2", "ring.slog2"),
@@ -34,7 +34,7 @@ fn an_input_that_is_replaced_by_something_else_is_kept() {
         ("trace-project halo.clog2 --mark list --format svg -o list", "list"),
         ("trace-diagnose torch-rank-0.json -o torch-rank-0.json", "torch-rank-0.json"),
         ("trace-diagnose --rules rules.toml --print-rules -o rules.toml", "rules.toml"),
-        ("trace-diagnose --learn labels -o labels", "labels"),
+        ("trace-diagnose --learn labels.csv -o labels.csv", "labels.csv"),
         ("trace-export torch-rank-0.json -o torch-rank-0.json", "torch-rank-0.json"),
         ("trace-profile t.csv --mesh 0.obj 1.obj --format vtu -o 1.obj", "1.obj"),
         ("trace-profile halo.clog2 --baseline t.csv -o t.csv", "t.csv"),
@@ -80,6 +80,7 @@ fn the_extension_of_a_format_that_is_not_written_is_refused() {
         "slog2-print ring.slog2 -o x.feather",
         "slog2-print ring.slog2 --check -o x.csv",
         "slog2-filter ring.slog2 -o x.folded",
+        "slog2-filter ring.slog2 -o x.txt",
         "trace-export ring.slog2 -o x.pftrace",
         "trace-profile ring.slog2 -o x.h5",
         "trace-project ring.slog2 -o x.mp4",

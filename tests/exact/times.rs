@@ -40,7 +40,10 @@ fn barriers(ends: &[f64]) -> String {
 
 #[test]
 fn a_drift_that_no_clock_has_is_not_applied() {
+    let ends: Vec<f64> = (0..200).map(|n| f64::from(100 * n + 1)).collect();
     let shell = shell_with(&[
+        ("long", &barriers(&ends)),
+        ("late", &barriers(&[&ends[..195], &ends[196..]].concat())),
         ("a", &barriers(&[1.0, 101.0, 201.0, 301.0])),
         ("missed", &barriers(&[1.0, 201.0, 301.0, 401.0])),
         ("jitter", &barriers(&[5.0, 108.0, 206.0, 309.0])),
@@ -49,6 +52,11 @@ fn a_drift_that_no_clock_has_is_not_applied() {
         1,
         "slog2-merge a missed --align barrier -o out",
         "missed: --align: the ends of barrier are not the same",
+    );
+    shell.fails(
+        1,
+        "slog2-merge long late --align barrier -o out",
+        "there are 199 here and 200 there",
     );
     let err = shell.ok("slog2-merge a jitter --align barrier -o out").err;
     assert!(

@@ -11,6 +11,7 @@ use crate::trace::batch::{Batch, Key};
 use crate::trace::category::Topology;
 use crate::trace::error::{Error, Result};
 use crate::trace::resources::Resources;
+use crate::trace::sequence::Sequencer;
 use crate::trace::sorter::Sorter;
 
 /// How far down the stack an end looks for its name.
@@ -85,6 +86,10 @@ struct Pairer<'a> {
     importer: &'a mut Importer,
     /// What waits in the current chain: a stack of begins, a flow's last point, or a sample.
     open: Batch,
+    /// For each begin on that stack, its number in the order of entering, which the file's need not be.
+    entries: Vec<u64>,
+    entered: u64,
+    sequencer: Sequencer,
     /// A flow's finish that came before any start.
     early: Batch,
     /// Asynchronous drawables, by the start of their outermost one.
@@ -93,8 +98,16 @@ struct Pairer<'a> {
 
 /// Makes the drawables of all chains.
 pub fn pair(importer: &mut Importer, links: Sorter, resources: &Resources) -> Result<()> {
-    let (open, early, rowless) = (Batch::default(), Batch::default(), Sorter::new(resources, 8));
-    let (mut pairer, mut chain) = (Pairer { importer, open, early, rowless }, None);
+    let mut pairer = Pairer {
+        importer,
+        open: Batch::default(),
+        entries: Vec::new(),
+        entered: 0,
+        sequencer: Sequencer::default(),
+        early: Batch::default(),
+        rowless: Sorter::new(resources, 8),
+    };
+    let mut chain = None;
     links.finish()?.for_each(|key, bytes| {
         if chain.replace(key[0]) != Some(key[0]) {
             pairer.end_chain()?;
@@ -112,6 +125,8 @@ impl Pairer<'_> {
         match link.role {
             BEGIN | ASYNC_BEGIN | ASYNC_INSTANT => {
                 self.open.push(key, [bytes]);
+                self.entered += 1;
+                self.entries.resize(self.open.len(), self.entered);
                 if self.open.footprint() > MOST_OPEN_BYTES {
                     let what = "the begin events that are open on one thread pass the limit of 32 MiB: are the ends missing?";
                     return Err(Error::input(&importer.file, what));
@@ -177,15 +192,29 @@ impl Pairer<'_> {
         let topology = if begin.role == ASYNC_INSTANT { Topology::Event } else { Topology::State };
         let category =
             self.importer.category(begin.name, topology, begin.cat, [begin.args, more])?;
-        let info = &self.importer.categories.info;
+        let mut info = &self.importer.categories.info[..];
+        if topology == Topology::State {
+            // The chains come one after another, so their numbers do too, as if on one thread.
+            let entry = self.entries.get(depth).copied().unwrap_or_default();
+            info = self.sequencer.leave(|| 0, entry, begin.time != end, info);
+        }
         if begin.role == BEGIN {
-            self.importer.sink.call(category, (begin.time, begin.slot), end, begin.opened, info)?;
+            self.importer.sink.state(
+                category,
+                (begin.time, begin.slot),
+                end,
+                begin.opened,
+                info,
+            )?;
         } else {
             let key = [tick_key(outermost.time), outermost.opened, !tick_key(end)];
             let words = [begin.time as u64, begin.opened, category as u64, outermost.slot.into()];
             self.rowless.push(key, [words.map(u64::to_ne_bytes).as_flattened(), info])?;
         }
         self.open.rows.remove(depth);
+        if depth < self.entries.len() {
+            self.entries.remove(depth);
+        }
         self.open
             .bytes
             .truncate(self.open.rows.last().map_or(0, |row| (row.at + row.len) as usize));
@@ -212,6 +241,7 @@ impl Pairer<'_> {
             (_, None) => {}
         }
         self.open.clear();
+        self.entries.clear();
         self.early.clear();
         Ok(())
     }

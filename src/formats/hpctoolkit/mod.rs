@@ -175,6 +175,11 @@ pub fn import(file: &Source, mut writer: Writer) -> Result<Report> {
         let mut time = i64::MIN;
         for at in samples.clone().step_by(READ_BYTES as usize) {
             let bytes = trace.source.bytes(at, READ_BYTES.min(samples.end - at) as usize)?;
+            // A sample's time counts from 1970, so two samples of nothing are a zeroed block.
+            if let Some(zeros) = memchr::memmem::find(&bytes, &[0; 2 * SAMPLE_SIZE as usize]) {
+                let what = "zeros stand in place of samples";
+                return Err(Error::damaged(trace.source.name(), at + zeros as u64, what));
+            }
             for sample in bytes.chunks_exact(SAMPLE_SIZE as usize) {
                 backward += u64::from(Le::read_i64(sample) < time);
                 time = time.max(Le::read_i64(sample));

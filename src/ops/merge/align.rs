@@ -102,14 +102,16 @@ pub fn clocks(
                 }
                 let length = reader.span().end() - reader.span().start();
                 let fit = Fit::new(&pairs, length);
-                if !fit.agrees && fit.clock.drift == 0.0 && fit.free_drift.abs() > MAX_DRIFT {
+                let is_absurd = fit.clock.drift == 0.0 && fit.free_drift.abs() > MAX_DRIFT;
+                if !fit.agrees && (is_absurd || own.len() != reference.len()) {
                     let what = format!(
-                        "--align: the ends of {name} are not the same occasions as in {}: no offset \
-                         brings them within {}, and no clock drifts by {:.1}%: use another state, \
-                         --align start or --offset",
+                        "--align: the ends of {name} are not the same occasions as in {}: there are \
+                         {} here and {} there, and no clock's offset and drift bring them within {}: \
+                         use another state, --align start or --offset",
                         labels[0].text,
+                        own.len(),
+                        reference.len(),
                         show_duration(fit.remains),
-                        100.0 * fit.free_drift,
                     );
                     return Err(Error::input(reader.name(), what));
                 }

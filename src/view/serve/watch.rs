@@ -1,5 +1,6 @@
 //! Noticing that an input has been written again.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -10,25 +11,36 @@ use crate::trace::system::lock;
 #[derive(Debug, Clone)]
 pub struct Watched {
     pub path: PathBuf,
-    versions: Vec<Version>,
+    versions: Vec<(Version, [i64; 2])>,
 }
 
-/// That of a file, or those of the entries of a folder. A pipe has none.
-fn versions(path: &Path) -> Vec<Version> {
-    let entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let own = (path != "-" && path.is_file()).then(|| path.to_owned());
-    entries.chain(own).filter_map(|path| Version::at(&path)).collect()
+/// An OTF2 archive has its events in a folder within its folder.
+const MAX_DEPTH: usize = 2;
+
+/// That of a file, or those of the files in a folder. A pipe has none. Each comes with the time of
+/// its inode's last change, which gives away a copy that was made to look old.
+fn versions(path: &Path, depth: usize) -> Vec<(Version, [i64; 2])> {
+    match path.metadata().ok().filter(|_| path != "-") {
+        Some(file) if file.is_file() => {
+            vec![(Version::of(&file), [file.ctime(), file.ctime_nsec()])]
+        }
+        Some(_) if depth < MAX_DEPTH => {
+            let entries = path.read_dir().into_iter().flatten().flatten();
+            entries.flat_map(|entry| versions(&entry.path(), depth + 1)).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 impl Watched {
     /// Call it before the input is read.
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), versions: versions(path) }
+        Self { path: path.to_owned(), versions: versions(path, 0) }
     }
 
     /// An input that is gone has not changed: what was read of it is still all there is.
     pub fn has_changed(&self) -> bool {
-        let now = versions(&self.path);
+        let now = versions(&self.path, 0);
         !now.is_empty() && now != self.versions
     }
 }
