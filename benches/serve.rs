@@ -41,7 +41,7 @@ fn views(served: &Served, query: impl Fn(usize) -> String) -> (f64, f64) {
     (times[RUNS / 2], bytes as f64 / 1e6)
 }
 
-/// The server's resident memory without the index's mapped pages, where `/proc` tells.
+/// The server's resident memory, without its own program, where `/proc` tells.
 fn own_megabytes(served: &Served) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", served.pid())).ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
@@ -104,5 +104,5 @@ fn main() {
     }
     let [small, large] =
         [small.2, large.2].map(|own| own.map_or("-".into(), |size| format!("{size:.0} MB")));
-    row(&[&"memory afterwards, without the mapped index", &small, &large, &""]);
+    row(&[&"memory afterwards", &small, &large, &""]);
 }

@@ -19,7 +19,7 @@ use crate::trace::resources::{Progress, Resources};
 
 const STANDARD_OUTPUT: &str = "standard output";
 
-/// Somewhere to write. Dropped without [`Output::commit`], it leaves the destination as it was.
+/// Somewhere to write. Dropped before its session delivers it, it leaves the destination as it was.
 pub struct Output {
     file: File,
     /// What is written goes through this, if the name ends in `.gz`.
