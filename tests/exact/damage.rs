@@ -123,8 +123,8 @@ fn zeros_in_the_last_block_of_a_log_are_not_its_end() {
 #[test]
 fn zeros_among_stack_samples_are_damage() {
     let shell = Shell::new();
-    // The samples, of 12 bytes each, come just before the file's last 8 bytes.
-    let script = "cp -rL hpctoolkit d; size=$(stat -c %s d/trace.db)
-        dd if=/dev/zero of=d/trace.db bs=1 seek=$((size - 40)) count=30 conv=notrunc status=none; trace-profile d";
-    shell.fails(1, script, "d/trace.db: zeros stand in place of samples");
+    // The second thread's samples start at byte 168.
+    let script = "cp -rL hpctoolkit d
+        dd if=/dev/zero of=d/trace.db bs=1 seek=168 count=30 conv=notrunc status=none; trace-profile d";
+    shell.fails(1, script, "d/trace.db: zeros stand in place of samples at byte 168");
 }

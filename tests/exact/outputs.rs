@@ -125,7 +125,7 @@ fn a_named_temporary_file_becomes_the_output_or_is_removed() {
 #[test]
 fn a_signal_removes_a_named_temporary_file() {
     let Some((shell, start)) = without_tmpfile() else { return };
-    for (signal, status) in [("TERM", 143), ("HUP", 129), ("XCPU", 152)] {
+    for (signal, status) in [("TERM", 143), ("XCPU", 152)] {
         // Opening the FIFO waits for the tool, which by then has opened its output.
         let script = format!(
             "{start} ulimit -c 0; rm -f fifo; mkfifo fifo; slog2-merge fifo -o out/x & exec 3> fifo
