@@ -26,7 +26,7 @@ pub struct Resources {
     pub memory: usize,
     /// The folder for temporary files, which have no name there. The default is `$TMPDIR`.
     pub tmpdir: PathBuf,
-    /// The user gave `--memory`, so it also limits profiles, which cannot spill.
+    /// The user gave `--memory`, so it also limits what cannot spill: analyses and tables.
     pub(crate) is_memory_chosen: bool,
     pub(crate) progress: Arc<Progress>,
 }

@@ -1,6 +1,6 @@
 //! Small services of the operating system.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::text::Text;
 
@@ -31,10 +31,14 @@ pub fn reserve_in_large_pages<T>(values: &mut Vec<T>, count: usize) {
     }
 }
 
-/// What `ulimit -v` allows.
+/// What `ulimit -v` allows. It is asked once, since a large table checks it for each drawable.
 pub fn address_space() -> usize {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the call gets a valid rlimit.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+    static ALLOWED: OnceLock<usize> = OnceLock::new();
+    *ALLOWED.get_or_init(|| {
+        let mut limit =
+            libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: the call gets a valid rlimit.
+        unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+        usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+    })
 }
