@@ -29,6 +29,7 @@
 
 #[allow(missing_docs, reason = "only hidden items show any of it")]
 mod analysis;
+mod base;
 #[doc(hidden)]
 pub mod cli;
 mod clog2;
@@ -37,50 +38,52 @@ mod formats;
 #[doc(hidden)]
 pub mod meter;
 pub mod ops;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
+mod sample;
 mod slog2;
 mod trace;
 #[doc(hidden)]
 pub mod view;
 
+pub use base::error::{Error, Result};
+pub use base::report::{Note, Report};
+pub use base::resources::Resources;
+pub use base::text::Text;
 pub use clog2::convert::{ConvertOptions, Pairing, Unfinished};
 pub use formats::{convert, open};
 pub use slog2::cursor::Drawables;
 pub use slog2::reader::Reader;
 pub use slog2::writer::{TreeOptions, Writer};
-pub use trace::batch::Order;
 pub use trace::category::{Category, Topology};
 pub use trace::drawable::{Builder, Drawable, Primitives, Vertex};
-pub use trace::error::{Error, Result};
 pub use trace::info::{Format, Value};
 pub use trace::line_map::LineMap;
 pub use trace::metadata::Metadata;
+pub use trace::order::Order;
 pub use trace::palette::Palette;
-pub use trace::report::{Note, Report};
-pub use trace::resources::Resources;
 pub use trace::select::Selection;
-pub use trace::text::Text;
 
 /// What only this package's programs need. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::base::error::InFile;
+    pub use crate::base::units::parse_time;
     pub use crate::formats::convert_table;
+    pub use crate::formats::export::{ExportFormat, ExportOptions, export};
     pub use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
     pub use crate::formats::table::{DateOrder, Decimal, TableOptions, Unit};
-    pub use crate::ops::export::{ExportFormat, ExportOptions, export};
     pub use crate::slog2::check::check;
     pub use crate::trace::choice::{Choices, one_of};
     pub use crate::trace::color::parse_color;
-    pub use crate::trace::error::InFile;
     pub use crate::trace::palette::PALETTES;
-    pub use crate::trace::units::parse_time;
 
     pub mod diagnose {
         pub use crate::analysis::diagnose::advise::advise;
         pub use crate::analysis::diagnose::learn::{features_table, learn};
         pub use crate::analysis::diagnose::{Problem, Rules, diagnose};
         pub use crate::analysis::table::TableFormat;
+        pub use crate::base::units::parse_size;
         pub use crate::formats::problems::to_text as list_to_text;
-        pub use crate::trace::units::parse_size;
     }
 
     /// For the fuzz targets.
@@ -93,6 +96,6 @@ pub mod unstable {
 
     pub mod profile {
         pub use crate::analysis::profile::tables::SortBy;
-        pub use crate::trace::units::parse_percent;
+        pub use crate::base::units::parse_percent;
     }
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use crate::base::text::for_terminal;
+use crate::base::units::{show_duration, show_size};
 use crate::formats::print::{csv_cell, json_string};
 use crate::trace::profile::{BYTES, SECONDS};
-use crate::trace::text::for_terminal;
-use crate::trace::units::{show_duration, show_size};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum TableFormat {

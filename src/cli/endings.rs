@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::trace::error::{Error, Result};
-use crate::trace::files::FileId;
+use crate::base::error::{Error, Result};
+use crate::base::files::FileId;
 
 /// Formats that a reader of the name would expect to find in the file.
 const FORMATS: [&str; 6] = [

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use clap::{Args, value_parser};
 
+use crate::base::resources::Resources;
+use crate::base::units::{parse_percent, parse_size};
 use crate::slog2::writer::TreeOptions;
-use crate::trace::resources::Resources;
 use crate::trace::select::Selection;
-use crate::trace::units::{parse_percent, parse_size};
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "General")]

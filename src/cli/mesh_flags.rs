@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Session;
+use crate::base::error::Result;
 use crate::formats::mesh::{self, Blocks, Mesh, MeshOptions};
-use crate::trace::error::Result;
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Mesh")]

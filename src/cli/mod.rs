@@ -19,15 +19,15 @@ use std::sync::Arc;
 
 use clap::Parser;
 
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::{FileId, note_input};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Parking;
+use crate::base::text::for_terminal;
 use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::{FileId, note_input};
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::source::Parking;
-use crate::trace::text::for_terminal;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
 pub use flags::{parse_count, parse_share};
@@ -273,7 +273,7 @@ pub fn expand_lists(paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     for path in paths {
         match path.to_str().and_then(|text| text.strip_prefix('@')).filter(|_| !path.exists()) {
             Some(list) => {
-                let listed = crate::trace::text_file::read(Path::new(list))?;
+                let listed = crate::base::text_file::read(Path::new(list))?;
                 let lines = listed
                     .lines()
                     .map(str::trim)

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::trace::info::FIRST_INTEGER;
 
 /// A command line in our own flags. `words` starts with the name that `tool` was called by.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 
 use super::endings::is_gzip;
+use crate::base::files::{FileId, is_input};
 use crate::slog2::header::is_slog2;
-use crate::trace::files::{FileId, is_input};
 
 /// Whether the file at `path` must outlive its replacement. Every input must, but for a SLOG2 trace
 /// that is one of `rewritten` and is not write-protected.

@@ -13,9 +13,9 @@ use tempfile::{Builder, TempPath};
 use super::endings::is_gzip;
 use super::original;
 use super::signals::remove_on_signal;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::FileId;
-use crate::trace::resources::{Progress, Resources};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::FileId;
+use crate::base::resources::{Progress, Resources};
 
 const STANDARD_OUTPUT: &str = "standard output";
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Session;
 use crate::analysis::profile::of_opened;
+use crate::base::error::Result;
 use crate::formats::{Opened, open_any};
-use crate::trace::error::Result;
 use crate::trace::profile::{Budget, Profile};
 use crate::trace::select::Selection;
 

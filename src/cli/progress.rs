@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::trace::progress::Stage;
-use crate::trace::resources::Resources;
-use crate::trace::system::lock;
+use crate::base::progress::Stage;
+use crate::base::resources::Resources;
+use crate::base::system::lock;
 
 /// Work that is over sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(500);

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Session;
+use crate::base::error::Result;
+use crate::base::source::Parking;
 use crate::formats::Opened;
 use crate::formats::mesh::Mesh;
-use crate::trace::error::Result;
-use crate::trace::source::Parking;
 use crate::view::profile::panel;
 use crate::view::serve::{Site, Watched};
 

@@ -9,7 +9,7 @@ use clap::{Command, Parser, ValueEnum};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use crate::trace::error::{Error, InFile, Result};
+use crate::base::error::{Error, InFile, Result};
 
 const ONE_INPUT: &str = "it reads one input: put -o before an output, name a crashed run's folder \
     rather than its files, or join several traces with slog2-merge";

@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use super::known;
 use super::preamble::Reserved;
 use super::record::Definition;
+use crate::base::int_map::IntMap;
+use crate::base::report::{Report, a_few};
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::parse_color;
 use crate::trace::info::Format;
-use crate::trace::int_map::IntMap;
-use crate::trace::report::{Report, a_few};
 
 /// The index of the category of messages.
 pub const MESSAGE: i32 = 0;

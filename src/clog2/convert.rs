@@ -10,10 +10,10 @@ use super::pairer::{Ending, Pairer};
 use super::preamble::Preamble;
 use super::ranks::{Communicators, Run, Translator};
 pub use super::states::Pairing;
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, counted};
 use crate::slog2::writer::Writer;
-use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::{Report, counted};
 use crate::trace::timelines::Ranges;
 
 /// What becomes of states that are still open when a log ends.

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 
 use super::preamble::Preamble;
 use super::record::{Membership, Origin, Process};
-use crate::trace::int_map::IntMap;
+use crate::base::int_map::IntMap;
+use crate::base::report::Report;
+use crate::base::text::Text;
 use crate::trace::line_map::{LineMap, WORLD_RANK};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
-use crate::trace::text::Text;
 use crate::trace::unmatched::Unmatched;
 
 /// The kind of record for `MPI_COMM_SELF`, which each rank makes itself, on its own host.

@@ -6,9 +6,9 @@ use byteorder::{BigEndian, ByteOrder, LittleEndian};
 
 use super::preamble::{Preamble, is_clog2};
 use super::record::{Block, Definition, Message, Origin, Stop, Visitor};
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
+use crate::base::error::{Error, Result};
+use crate::base::resources::Progress;
+use crate::base::source::Source;
 
 const READ_BYTES: usize = 128 << 10;
 const TABLE_ENTRY_SIZE: u64 = 40;

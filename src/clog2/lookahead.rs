@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use super::log::Log;
 use super::record::Definition;
 use super::states::{Identities, Identity};
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::resources::Progress;
 use crate::trace::info::Format;
-use crate::trace::int_map::IntMap;
-use crate::trace::resources::Progress;
 
 pub struct Lookahead<'a> {
     log: &'a Log,

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 
 use super::lines::Slot;
 use super::record::{Message, Origin, Process};
-use crate::trace::batch::Key;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::trace::unmatched::Unmatched;
 
 /// About what a waiting end takes in a hash table that is growing.

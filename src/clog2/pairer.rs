@@ -11,14 +11,14 @@ use super::messages::{Matched, Messages};
 use super::preamble::Preamble;
 use super::record::{Definition, Membership, Message, Origin, Visitor};
 use super::states::{Open, States};
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::report::{Report, a_few};
 use crate::slog2::writer::Writer;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Parts, Vertex};
-use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
-use crate::trace::report::{Report, a_few};
 use crate::trace::sequence::{CLOG2_INFO, Sequencer};
 use crate::trace::unmatched::Unmatched;
 

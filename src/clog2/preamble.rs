@@ -7,8 +7,8 @@ use nom::multi::many0;
 use nom::sequence::terminated;
 use nom::{IResult, Parser};
 
-use crate::trace::error::{Error, Result};
-use crate::trace::source::Source;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 
 const PREAMBLE_SIZE: u64 = 1024;
 const LARGEST_BLOCK: i32 = 1 << 28;

@@ -9,9 +9,9 @@ use foldhash::HashMap;
 
 use super::log::Log;
 use super::record::{Definition, Membership, Message, Origin, Process, Visitor};
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
-use crate::trace::resources::Progress;
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::resources::Progress;
 
 const WORLD_CREATE: i32 = 0;
 const INTER_CREATE: i32 = 1000;

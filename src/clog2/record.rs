@@ -2,9 +2,9 @@
 
 use byteorder::{BigEndian, ByteOrder};
 
+use crate::base::error::Result;
+use crate::base::text::Text;
 use crate::trace::drawable::MAX_TIME;
-use crate::trace::error::Result;
-use crate::trace::text::Text;
 
 const SEND: i32 = -101;
 const RECEIVE: i32 = -102;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::lines::Slot;
-use crate::trace::error::Result;
+use crate::base::error::Result;
 use crate::trace::info::Format;
 
 /// A line with more open states than this moves the older ones to an index.

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::trace::error::{Error, Result};
-use crate::trace::report::a_few;
+use crate::base::error::{Error, Result};
+use crate::base::report::a_few;
 
 /// `path`, or in a folder the anchor of its OTF2 archive or a file of its HPCToolkit database.
 pub fn entry(path: &Path) -> Result<PathBuf> {

@@ -13,12 +13,12 @@ use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::kind::{Kind, describe_unknown};
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::{FileId, note_input};
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::source::Source;
-use crate::trace::text_file;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::{FileId, note_input};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
+use crate::base::text_file;
 
 /// How much of a file is looked at to tell its kind.
 const SNIFF_BYTES: u64 = 4096;

@@ -3,13 +3,13 @@
 use super::import::json::{self, Raw};
 use super::import::stream::Stream;
 use super::{hpctoolkit, otf2, profile, recording, table};
+use crate::base::error::Result;
+use crate::base::resources::Progress;
+use crate::base::source::Source;
+use crate::base::text_file;
 use crate::clog2::is_log;
 use crate::clog2::preamble::VERSION_PREFIX;
 use crate::slog2::header::is_slog2;
-use crate::trace::error::Result;
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
-use crate::trace::text_file;
 
 /// What a user can give, for the error that refuses anything else.
 const KNOWN: &str = "SLOG2, CLOG2, OTF2, an HPCToolkit database, Chrome trace JSON, a \

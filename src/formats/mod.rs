@@ -3,6 +3,9 @@
 mod cube;
 
 pub mod chrome;
+#[allow(missing_docs, reason = "only hidden items show any of it")]
+pub mod export;
+mod folded;
 mod folder;
 mod hpctoolkit;
 mod import;
@@ -24,16 +27,16 @@ mod xml;
 
 use std::path::Path;
 
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
 use crate::clog2::convert::ConvertOptions;
 use crate::clog2::{self, log::Log};
 use crate::slog2::header::{Header, VERSION};
 use crate::slog2::reader::Reader;
 use crate::slog2::salvage::salvage;
 use crate::slog2::writer::Writer;
-use crate::trace::error::{Error, Result};
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::source::Source;
 use input::Input;
 pub use input::display_name;
 use kind::Kind;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::text_file;
+use crate::base::units::seconds;
 use crate::trace::names::nearest;
-use crate::trace::report::Report;
-use crate::trace::text_file;
-use crate::trace::units::seconds;
 
 const KEYS: [&str; 12] = [
     "ProblemId",

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::input::{self, Input, display_name};
 use super::kind::Kind;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::{Report, a_few};
+use crate::base::resources::Resources;
+use crate::base::source::{Parking, Source};
 use crate::clog2::log::Log;
 use crate::clog2::preamble::is_clog2;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::report::{Report, a_few};
-use crate::trace::resources::Resources;
-use crate::trace::source::{Parking, Source};
 
 /// A file shorter than CLOG2's preamble has no record.
 const SHORTEST: u64 = 1024;

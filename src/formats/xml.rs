@@ -6,7 +6,7 @@ use std::str::FromStr;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 struct Node<'a> {
     tag: BytesStart<'a>,

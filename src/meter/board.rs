@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use super::show::show_value;
 use super::system::Clock;
 use super::track::{Point, Track};
+use crate::base::report::counted;
+use crate::base::units::show_duration;
 use crate::formats::recording::{Course, Entry, Process, Span, What};
-use crate::trace::report::counted;
-use crate::trace::units::show_duration;
 
 /// The samples of each metric, and the phases, that are kept of all processes together.
 const HISTORY: usize = 300_000;

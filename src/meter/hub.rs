@@ -10,10 +10,10 @@ use super::recorder::Recorder;
 use super::screen::{Screen, Typed};
 use super::system::Clock;
 use super::{Options, Outcome, Remote};
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
+use crate::base::units::show_duration;
 use crate::formats::recording::{Entry, What};
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
-use crate::trace::units::show_duration;
 
 /// The seconds between writes to the recording, and between drawings of the screen.
 const FLUSH_EVERY: f64 = 0.45;

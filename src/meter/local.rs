@@ -12,10 +12,10 @@ use super::program::{Launch, Program};
 use super::source::{Reading, Sampler};
 use super::system::signal;
 use super::{Command, Options, Order, Subject};
+use crate::base::error::{Error, Result};
+use crate::base::system::host_name;
 use crate::formats::recording::{Entry, Process, Sample, Status, What};
 use crate::trace::color::parse_color;
-use crate::trace::error::{Error, Result};
-use crate::trace::system::host_name;
 
 const USUAL_INTERVAL: f64 = 0.1;
 /// The seconds between the SIGTERM and the SIGKILL of `--on-alarm kill`.

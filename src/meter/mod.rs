@@ -29,10 +29,10 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use crate::base::error::{Error, InFile, Result};
+use crate::base::resources::Resources;
+use crate::base::system::lock;
 use crate::formats::recording::Entry;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
-use crate::trace::system::lock;
 pub use alarm::{Action, Condition, OnAlarm};
 pub(crate) use board::Board;
 use hub::Hub;

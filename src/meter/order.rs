@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::alarm::{Action, Condition};
 use super::metrics::Metric;
-use crate::trace::units::parse_time;
+use crate::base::units::parse_time;
 
 const INTERVALS: RangeInclusive<f64> = 0.001..=3600.0;
 const MOST_ALARMS: usize = 16;

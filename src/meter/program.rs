@@ -9,7 +9,7 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::{mem, thread};
 
 use super::system::checked;
-use crate::trace::error::{Error, InFile, Result};
+use crate::base::error::{Error, InFile, Result};
 
 /// How the error for a command that does not start begins.
 pub const CANNOT_RUN: &str = "cannot run";

@@ -4,9 +4,9 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::base::error::{Error, InFile, Result};
+use crate::base::resources::Resources;
 use crate::formats::recording::{Entry, Header, json_line};
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
 
 /// So much is written at once even before a flush.
 const BUFFER: usize = 1 << 16;

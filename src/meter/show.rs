@@ -2,7 +2,7 @@
 
 use super::metrics::Metric;
 use super::source::probe;
-use crate::trace::units::show_size;
+use crate::base::units::show_size;
 
 /// Three significant digits, with the unit: `0.982 cores`, `1.5 MiB/s`, `12.3k/s`.
 pub fn show_value(value: f64, unit: &str) -> String {

@@ -5,17 +5,18 @@ use foldhash::HashSet;
 use serde::Serialize;
 
 use super::wholes::Wholes;
+use crate::base::batch::{Key, key_time, time_key};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::sorter::{Sorted, Sorter};
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Key, Order, key_time, time_key};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Builder, Drawable, Vertex};
-use crate::trace::error::{Error, Result};
 use crate::trace::info::{Format, Value};
 use crate::trace::metadata::PerCategory;
 use crate::trace::names::Finder;
-use crate::trace::report::Report;
-use crate::trace::sorter::{Sorted, Sorter};
+use crate::trace::order::Order;
 use crate::trace::timelines::Timelines;
 
 const ORANGE: u32 = 0xffff_a500;

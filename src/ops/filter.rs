@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
+use crate::base::batch::Batch;
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Batch, Order};
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Drawable, Vertex};
-use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::select::{Selection, Selector};
 
 /// What to keep.

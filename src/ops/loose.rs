@@ -2,13 +2,14 @@
 
 use foldhash::HashSet;
 
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::sorter::Sorter;
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::{Key, Order};
 use crate::trace::drawable::{Drawable, Primitives};
-use crate::trace::error::Result;
-use crate::trace::report::Report;
-use crate::trace::sorter::Sorter;
+use crate::trace::order::Order;
 use crate::trace::split::part_of;
 
 /// Reads in start order, with the composites that hold a category being grouped taken apart.

@@ -4,13 +4,11 @@
 mod arrows;
 mod composite;
 mod edit;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
-pub(crate) mod export;
 mod filter;
 mod lanes;
 mod loose;
 mod merge;
-pub(crate) mod project;
+mod project;
 mod wholes;
 
 pub use arrows::{ArrowOptions, arrows};
@@ -19,4 +17,6 @@ pub use edit::{EditOptions, edit};
 pub use filter::{FilterOptions, filter};
 pub use lanes::{LaneOptions, lanes};
 pub use merge::{Align, MergeOptions, merge};
-pub use project::{ProjectOptions, project};
+pub use project::project;
+
+pub use crate::sample::ProjectOptions;

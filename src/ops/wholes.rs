@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
+use crate::trace::order::Order;
 use crate::trace::split::part_of;
 use crate::trace::timelines::Timelines;
 

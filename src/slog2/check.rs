@@ -7,12 +7,13 @@ use foldhash::HashMap;
 use super::codec::Decoder;
 use super::header::Head;
 use super::reader::Reader;
-use crate::trace::batch::{Batch, Order};
+use crate::base::batch::Batch;
+use crate::base::error::Result;
+use crate::base::report::{Report, a_few};
+use crate::base::units::show_duration;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Vertex;
-use crate::trace::error::Result;
-use crate::trace::report::{Report, a_few};
-use crate::trace::units::show_duration;
+use crate::trace::order::Order;
 
 /// What a check found.
 #[derive(Debug, Default)]

@@ -2,9 +2,9 @@
 
 use byteorder::{BigEndian as Be, ByteOrder};
 
+use crate::base::error::{Error, Result};
+use crate::base::text::{Text, shorten};
 use crate::trace::drawable::MAX_COUNT;
-use crate::trace::error::{Error, Result};
-use crate::trace::text::{Text, shorten};
 
 /// A cursor over one block of a file.
 pub struct Decoder<'a> {

@@ -11,12 +11,13 @@ use std::{mem, thread, vec};
 use super::header::Head;
 use super::node::NodeReader;
 use super::reader::{ALL_TIME, Reader};
-use crate::trace::batch::{Batch, Key, Order, Row, sort_rows, time_key};
-use crate::trace::cancel;
+use crate::base::batch::{Batch, Key, Row, sort_rows, time_key};
+use crate::base::cancel;
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::{Sorted, Sorter};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::{Sorted, Sorter};
+use crate::trace::order::Order;
 
 /// Nodes cross threads in groups of about this many bytes, to keep wake-ups rare.
 const GROUP_BYTES: usize = 1 << 20;

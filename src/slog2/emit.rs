@@ -10,10 +10,10 @@ use super::header::{Block, HEAD_SIZE, HEADER_SIZE, Head};
 use super::open_node::Node;
 use super::preview::{Cell, Preview};
 use super::worker::{Worker, spent};
-use crate::trace::batch::{Row, append};
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
-use crate::trace::spool::Spool;
+use crate::base::batch::{Row, append};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::resources::Resources;
+use crate::base::spool::Spool;
 
 /// Nodes cross threads in groups of about this many bytes, to keep wake-ups rare.
 const GROUP_BYTES: usize = 512 << 10;

@@ -4,9 +4,10 @@ use std::mem;
 
 use super::tree::Tree;
 use super::worker::{Worker, spent};
-use crate::trace::batch::{Batch, Order};
+use crate::base::batch::Batch;
+use crate::base::error::Result;
 use crate::trace::drawable::{Drawable, Parts, Stamp};
-use crate::trace::error::Result;
+use crate::trace::order::Order;
 
 /// Large enough that wake-ups are rare, and small enough to stay in the cache.
 const BATCH_BYTES: usize = 128 << 10;

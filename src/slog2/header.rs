@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::codec::{Decoder, Encode};
-use crate::trace::error::{Error, Result};
-use crate::trace::source::Source;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 
 pub const VERSION: &str = "SLOG 2.0.6";
 pub const HEADER_SIZE: usize = 108;

@@ -1,6 +1,6 @@
 //! Exclusive times for previews, worked out from states as they arrive in end order.
 
-use crate::trace::int_map::IntMap;
+use crate::base::int_map::IntMap;
 
 /// How many closed states are remembered, over all lines and for each at least.
 const REMEMBERED: usize = 1 << 16;

@@ -4,12 +4,13 @@ use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::codec::Decoder;
 use super::header::{HEAD_SIZE, Head};
-use crate::trace::batch::{Batch, Order, Row, append};
+use crate::base::batch::{Batch, Row, append};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::source::Source;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{COMPOSITE, Drawable, MAX_TIME, Primitives, Stamp};
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
-use crate::trace::source::Source;
+use crate::trace::order::Order;
 
 const PRIMITIVE_TAG: u8 = 0;
 const COMPOSITE_TAG: u8 = 1;

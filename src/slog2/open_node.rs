@@ -3,13 +3,13 @@
 use super::header::too_large;
 use super::node::encode_drawable;
 use super::preview::{Cell, Preview};
-use crate::trace::batch::{Key, Row, sort_rows};
+use crate::base::batch::{Key, Row, sort_rows};
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
+use crate::base::spool::Spool;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
-use crate::trace::spool::Spool;
 
 #[derive(Default)]
 pub struct Node {

@@ -7,10 +7,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::codec::Encode;
 use super::tables::preview_index;
-use crate::trace::batch::time_key;
+use crate::base::batch::time_key;
+use crate::base::spool::Spool;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::spool::Spool;
 
 /// Past this many pairs of lines, the arrows of neighbouring lines share a shadow.
 const MOST_PAIRS: usize = 100_000;

@@ -9,19 +9,19 @@ use super::header::{Block, Head, Header, VERSION};
 use super::node::NodeReader;
 use super::tables::{decode_category, decode_line_map, is_preview};
 use super::writer::{TreeOptions, Writer};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
+use crate::base::units::show_size;
 use crate::trace::annotations::Annotations;
-use crate::trace::batch::Order;
 use crate::trace::category::Category;
-use crate::trace::error::{Error, InFile, Result};
 use crate::trace::line_map::LineMap;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
+use crate::trace::order::Order;
 use crate::trace::select::{Selection, Selector};
-use crate::trace::source::Source;
 use crate::trace::timelines::Timelines;
-use crate::trace::units::show_size;
 
 /// The window that holds every drawable.
 pub const ALL_TIME: RangeInclusive<f64> = f64::NEG_INFINITY..=f64::INFINITY;

@@ -10,12 +10,13 @@ use super::node::{CUT, Layout, NodeReader};
 use super::reader::{read_annotations, read_categories, read_directory, read_line_maps};
 use super::tables::is_preview;
 use super::writer::Writer;
-use crate::trace::batch::{Batch, Order, Row};
-use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
+use crate::base::batch::{Batch, Row};
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::report::{Report, counted};
+use crate::base::source::Source;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::{Report, counted};
-use crate::trace::source::Source;
+use crate::trace::order::Order;
 
 /// Where a head has its node's offset.
 const OFFSET_AT: usize = 22;

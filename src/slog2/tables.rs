@@ -1,8 +1,8 @@
 //! The category table and the line maps.
 
 use super::codec::{Decoder, Encode};
+use crate::base::error::Result;
 use crate::trace::category::{Category, Topology, Totals};
-use crate::trace::error::Result;
 use crate::trace::info::Format;
 use crate::trace::line_map::LineMap;
 

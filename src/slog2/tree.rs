@@ -11,12 +11,13 @@ use super::nesting::Nesting;
 use super::open_node::Node;
 use super::preview::Cell;
 use super::writer::TreeOptions;
-use crate::trace::batch::{Batch, Order};
+use crate::base::batch::Batch;
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::resources::Resources;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
-use crate::trace::resources::Resources;
+use crate::trace::order::Order;
 use crate::trace::split::part_of;
 
 pub const SMALLEST_LEAF: usize = 64 << 10;

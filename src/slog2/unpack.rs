@@ -5,9 +5,10 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::cursor::Drawables;
-use crate::trace::batch::{Key, Order};
+use crate::base::batch::Key;
+use crate::base::error::Result;
 use crate::trace::drawable::{Drawable, Primitives, Stamp};
-use crate::trace::error::Result;
+use crate::trace::order::Order;
 
 /// A composite whose members are not all handed on yet.
 struct Opened<T> {

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const JOBS_IN_FLIGHT: usize = 16;
 

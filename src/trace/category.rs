@@ -2,7 +2,7 @@
 
 use super::color::default_color;
 use super::info::Format;
-use super::text::Text;
+use crate::base::text::Text;
 
 /// The shape of a primitive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

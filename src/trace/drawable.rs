@@ -5,10 +5,10 @@
 
 use byteorder::{BigEndian as Be, ByteOrder};
 
-use super::batch::append;
 use super::category::Topology;
-use super::error::{Error, Result};
 use super::sequence::Sequence;
+use crate::base::batch::append;
+use crate::base::error::{Error, Result};
 
 /// The most bytes of info, and the most members of a composite, that SLOG2 can count.
 pub const MAX_COUNT: usize = i16::MAX as usize;
@@ -259,7 +259,7 @@ impl Builder {
         members: impl IntoIterator<Item = Drawable<'m>> + Clone,
     ) -> Result<Drawable<'_>> {
         let primitives = || members.clone().into_iter().flat_map(|member| member.primitives());
-        let key = |member: &Drawable<'_>| super::batch::Order::Start.key(member.stamp);
+        let key = |member: &Drawable<'_>| crate::trace::order::Order::Start.key(member.stamp);
         check_info(info)?;
         self.bytes.clear();
         encode_head(&mut self.bytes, COMPOSITE, category, info, 0);

@@ -5,7 +5,7 @@ use std::fmt;
 use byteorder::{BigEndian as Be, ByteOrder};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use super::text::{Text, for_terminal};
+use crate::base::text::{Text, for_terminal};
 
 /// The key that stands for a category's first integer value, whatever that is called.
 pub const FIRST_INTEGER: &str = "%d";

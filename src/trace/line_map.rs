@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::text::Text;
+use crate::base::text::Text;
 
 /// The column that a merge adds.
 pub const SOURCE: &str = "source";

@@ -2,8 +2,8 @@
 
 use super::annotations::Annotations;
 use super::category::Category;
-use super::int_map::IntMap;
 use super::line_map::LineMap;
+use crate::base::int_map::IntMap;
 
 /// A trace's categories and line maps. A clone also carries host names, history and the like.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -1,37 +1,23 @@
-//! The model of a trace, and the means that every layer above shares.
+//! The model of a trace.
 
 pub mod annotations;
-pub mod batch;
 pub mod call_path;
-pub mod cancel;
 pub mod category;
 pub mod choice;
 pub mod color;
 pub mod drawable;
-pub mod error;
 pub mod expr;
-pub mod files;
 pub mod info;
-pub mod int_map;
+pub mod lane_fit;
 pub mod line_map;
 pub mod metadata;
 pub mod names;
+pub mod order;
 pub mod palette;
 pub mod profile;
-pub mod progress;
-pub mod report;
-pub mod resources;
 pub mod rounding;
 pub mod select;
 pub mod sequence;
-pub mod side_table;
-pub mod sorter;
-pub mod source;
 pub mod split;
-pub mod spool;
-pub mod system;
-pub mod text;
-pub mod text_file;
 pub mod timelines;
-pub mod units;
 pub mod unmatched;

@@ -6,9 +6,9 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::category::Category;
 use super::drawable::MAX_COUNT;
-use super::error::{Error, Result};
-use super::report::{Report, a_few};
-use super::text::shorten_str;
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, a_few};
+use crate::base::text::shorten_str;
 
 /// A glob that ignores letter case, outer spaces and a trailing `()`.
 #[derive(Debug, Clone)]

@@ -1,7 +1,7 @@
 //! Counting the times that lose nanoseconds on their way into a trace.
 
-use super::report::Report;
-use super::units::show_duration;
+use crate::base::report::Report;
+use crate::base::units::show_duration;
 
 /// Up to this many seconds, about 48 days, an f64 is within half a nanosecond of any time.
 const EXACT_SECONDS: f64 = (1 << 22) as f64;

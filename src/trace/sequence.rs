@@ -8,7 +8,7 @@
 use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::drawable::MAX_COUNT;
-use super::int_map::IntMap;
+use crate::base::int_map::IntMap;
 
 const MARK: &[u8; 7] = b"\0\xffORDER";
 /// The two numbers, the size of the padding, and the mark.

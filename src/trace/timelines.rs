@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::error::{Error, Result};
-use super::int_map::IntMap;
 use super::line_map::{COUNTER, LANE, LineMap, SOURCE, WORLD_RANK};
 use super::metadata::Metadata;
 use super::names::{Pattern, nearest};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
 
 /// A process of one of the merged sources.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

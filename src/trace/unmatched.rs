@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::report::a_few;
 use super::timelines::Ranges;
+use crate::base::report::a_few;
 
 /// Events of one kind that have no partner. A place is whatever number the reader has for a line.
 #[derive(Debug, Default)]

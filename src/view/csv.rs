@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::draw::View;
 use super::figure::Figure;
 use super::figure::legend::NO_DATA;
-use crate::trace::text::for_spreadsheet;
+use crate::base::text::for_spreadsheet;
 
 pub fn write(figure: &Figure, out: impl Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);

@@ -8,16 +8,16 @@ use clap::{Args, ValueEnum};
 use super::figure::Figure;
 use super::problems::outline;
 use super::{Indexer, Palette, csv, picture, term};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::Report;
 use crate::formats::problems::Listed;
-use crate::ops::project::ProjectOptions;
-use crate::ops::project::index::info_key;
-use crate::ops::project::projection::Projection;
+use crate::sample::ProjectOptions;
+use crate::sample::index::info_key;
+use crate::sample::projection::Projection;
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::choice::one_of;
-use crate::trace::error::{Error, InFile, Result};
 use crate::trace::palette::PALETTES;
-use crate::trace::report::Report;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

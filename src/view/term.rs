@@ -9,7 +9,7 @@ use super::figure::keys::{MOST_KEYS, shorten_all};
 use super::figure::legend::{IDLE, NO_DATA, Slot};
 use super::figure::{Figure, Strip};
 use super::problems::outline;
-use crate::trace::text::for_terminal;
+use crate::base::text::for_terminal;
 
 /// The most characters of a row's name.
 const NAME_WIDTH: usize = 20;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::trace::error::Result;
+use crate::base::error::Result;
 use crate::trace::names::bare;
 use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::Draft;

@@ -8,9 +8,9 @@ use super::tiers::LEAST_CHANGE;
 use super::{Comparison, Finding, Role};
 use crate::analysis::profile::tables::{Written, shorten, show_ranks};
 use crate::analysis::table::{Cell, Table, TableFormat, show_amount};
+use crate::base::report::counted;
 use crate::trace::profile::paths::{check_listing, short_path};
 use crate::trace::profile::{SECONDS, TIME};
-use crate::trace::report::counted;
 
 /// `+30%`, or `+2.5%` for a small share and `×42` for a great one.
 fn percent(share: f64) -> String {

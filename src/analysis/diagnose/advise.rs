@@ -6,16 +6,16 @@ use indexmap::IndexMap;
 use super::present::for_shell;
 use crate::analysis::mpi::MpiKind;
 use crate::analysis::table::{Cell, Table};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::report::{Report, a_few};
+use crate::base::text::is_unsafe;
+use crate::base::units::show_size;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
 use crate::trace::names::bare;
+use crate::trace::order::Order;
 use crate::trace::profile::{BYTES, SECONDS};
-use crate::trace::report::{Report, a_few};
-use crate::trace::text::is_unsafe;
-use crate::trace::units::show_size;
 
 /// Without a budget, a region is advised against if it has this many calls, ...
 const FREQUENT: u64 = 1000;

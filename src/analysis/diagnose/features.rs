@@ -1,7 +1,7 @@
 //! What rules look at: the kinds of example, and the features of each.
 
+use crate::base::units::{show_duration, show_size};
 use crate::trace::expr::Datum;
-use crate::trace::units::{show_duration, show_size};
 
 /// How a feature is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Diagnosis, Problem};
+use crate::base::error::Result;
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Order;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::Result;
 use crate::trace::info::Format;
 use crate::trace::line_map::{LANE, SOURCE};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 
 /// The start of the name of a mark's category. Its rule follows.
 pub const PREFIX: &str = "problem: ";

@@ -22,10 +22,10 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use crate::base::error::Result;
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::trace::category::Category;
-use crate::trace::error::Result;
-use crate::trace::report::Report;
 use crate::trace::select::Selection;
 pub use rules::Rules;
 use survey::Survey;

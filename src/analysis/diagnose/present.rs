@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::{Diagnosis, Problem, brief};
+use crate::base::error::Result;
+use crate::base::report::counted;
+use crate::base::text::for_terminal;
+use crate::base::units::show_duration;
 use crate::formats::print::without_controls;
 use crate::formats::problems::Listed;
 use crate::slog2::reader::Reader;
-use crate::trace::error::Result;
-use crate::trace::report::counted;
-use crate::trace::text::for_terminal;
-use crate::trace::units::show_duration;
 
 /// In a trace with more timelines, a picture shows only the ranks involved.
 const MOST_ROWS: usize = 32;

@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 
 use crate::analysis::mpi::{MpiKind, can_wait};
+use crate::base::int_map::IntMap;
 use crate::trace::category::{Category, Topology};
-use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
 
 /// The position of a name in [`Roles::names`].

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::features::{SUBJECTS, Subject, Unit, glossary};
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text_file;
+use crate::base::units::parse_percent;
 use crate::trace::expr::{Datum, Expr};
 use crate::trace::names::nearest;
-use crate::trace::text_file;
-use crate::trace::units::parse_percent;
 
 const BUILT_IN: &str = include_str!("rules.toml");
 /// What a template may name beside the features.

@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
 use crate::trace::call_path::PathId;
-use crate::trace::error::Result;
 use crate::trace::profile::Budget;
 use crate::trace::profile::budget::{Claim, Held};
 

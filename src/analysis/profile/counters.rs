@@ -11,9 +11,9 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::cells::Cells;
+use crate::base::error::Result;
 use crate::trace::call_path::{PathId, ROOT, Visit};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};

@@ -1,10 +1,10 @@
 //! The metric and the call path that a user names.
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::report::a_few;
 use crate::trace::names::{Pattern, bare, nearest};
 use crate::trace::profile::paths::{MAX_PATH_BYTES, short_path};
 use crate::trace::profile::{ALL, Profile, TIME};
-use crate::trace::report::a_few;
 
 /// A glob is tried on the whole text of every path. With more text than this, that takes minutes.
 const MAX_GLOBBED_BYTES: u64 = 4 << 30;

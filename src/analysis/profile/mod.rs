@@ -10,14 +10,14 @@ pub mod tables;
 mod tree;
 pub mod variation;
 
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
 use crate::formats::{self, Opened};
-use crate::trace::error::{Error, Result};
 use crate::trace::profile::{Budget, Profile};
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
 use crate::trace::select::lists::NumberList;
 use crate::trace::select::{Selection, parse_flag};
-use crate::trace::source::Source;
 pub use find::{find_metric, find_path};
 pub use of_trace::of_trace;
 

@@ -9,20 +9,20 @@ use super::cells::{Cells, Summed};
 use super::counters::Counters;
 use super::origins::Origins;
 use super::reshape::{regroup, split_time};
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, counted};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::Order;
 use crate::trace::call_path::{Observer, PathId, ROOT, Sweep, Visit};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::metadata::{Metadata, PerCategory};
+use crate::trace::order::Order;
 use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
 use crate::trace::profile::{
     ALL, BYTES, Budget, Filling, Fold, Member, Metric, Profile, SECONDS, TIME, UNTRACED,
 };
-use crate::trace::report::{Report, counted};
 use crate::trace::select::{Selection, Selector};
 
 /// The unit of a counter's values multiplied by their seconds.

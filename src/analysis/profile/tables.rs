@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use super::variation::{Spread, View, repeats, varying, views};
 use crate::analysis::table::{Cell, Table, TableFormat, push_number, show_amount};
+use crate::base::error::Result;
+use crate::base::report::a_few;
 use crate::formats::print::csv_cell;
-use crate::trace::error::Result;
 use crate::trace::profile::paths::{check_listing, short_path};
 use crate::trace::profile::{ALL, Member, Metric, Profile, Row};
-use crate::trace::report::a_few;
 use crate::trace::timelines::Ranges;
 
 /// The points of the curve that `--thresholds` gives.
@@ -313,7 +313,7 @@ impl Shown<'_> {
         let (paths, is_text) = (&self.profile.paths, self.is_text());
         let quote = |text: &str| {
             if is_text {
-                crate::trace::text::for_terminal(text).into_owned()
+                crate::base::text::for_terminal(text).into_owned()
             } else {
                 csv_cell(text)
             }

@@ -5,11 +5,11 @@ use std::io::Write;
 use super::tables::{Shown, SortBy, Written};
 use super::variation::Spread;
 use crate::analysis::table::{Cell, Table};
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::report::counted;
 use crate::trace::profile::budget::Held;
 use crate::trace::profile::paths::Speller;
 use crate::trace::profile::{ALL, Fold};
-use crate::trace::report::counted;
 
 const LONGEST_NAME: usize = 120;
 const DEEPEST_INDENT: usize = 60;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::trace::error::Result;
+use crate::base::error::Result;
 use crate::trace::profile::budget::Held;
 use crate::trace::profile::{ALL, Fold, Profile, Row, SECONDS};
 

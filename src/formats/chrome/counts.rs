@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::trace::report::{Report, a_few};
+use crate::base::report::{Report, a_few};
 use crate::trace::unmatched::Unmatched;
 
 #[derive(Default)]

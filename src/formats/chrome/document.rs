@@ -5,12 +5,12 @@ use indexmap::IndexSet;
 use super::event::Event;
 use super::tables::Tables;
 use super::{Exported, Importer};
+use crate::base::error::{Error, Result};
+use crate::base::resources::{Progress, Resources};
+use crate::base::sorter::Sorter;
+use crate::base::source::Source;
 use crate::formats::import::json::Raw;
 use crate::formats::import::stream::Stream;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::{Progress, Resources};
-use crate::trace::sorter::Sorter;
-use crate::trace::source::Source;
 
 const SALVAGE_ADVICE: &str = "; --salvage skips such events";
 const COLUMNS_ADVICE: &str =

@@ -7,18 +7,19 @@ mod pairs;
 mod phases;
 pub mod tables;
 mod tracks;
+pub mod write;
 
 use indexmap::IndexSet;
 
 use super::import::categories::Categories;
 use super::import::lines;
 use super::import::sink::{Outlet, Sink};
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
 use crate::slog2::writer::Writer;
-use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::source::Source;
 use counts::Counts;
 use tracks::Tracks;
 

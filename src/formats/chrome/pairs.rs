@@ -5,14 +5,14 @@ use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::HashMap;
 
 use super::Importer;
+use crate::base::batch::{Batch, Key};
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::formats::import::json::Raw;
 use crate::formats::import::sink::{key_tick, tick_key};
-use crate::trace::batch::{Batch, Key};
 use crate::trace::category::Topology;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
 use crate::trace::sequence::Sequencer;
-use crate::trace::sorter::Sorter;
 
 /// How far down the stack an end looks for its name.
 const FARTHEST: usize = 1000;

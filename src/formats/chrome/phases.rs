@@ -6,11 +6,11 @@ use super::event::{Event, is_true};
 use super::pairs::{Link, role};
 use super::tracks::{Kind, MAX_TRACKS};
 use super::{ARROW_END, Importer};
+use crate::base::error::{Error, Result};
+use crate::base::sorter::Sorter;
 use crate::formats::import::json::{Raw, scaled};
 use crate::trace::category::Topology;
-use crate::trace::error::{Error, Result};
 use crate::trace::sequence::{CLOG2_INFO, Sequence};
-use crate::trace::sorter::Sorter;
 
 fn hash<const N: usize>(kind: u8, parts: [&[u8]; N]) -> u64 {
     parts.iter().fold(kind.into(), |seed, part| xxh3_64_with_seed(part, seed))

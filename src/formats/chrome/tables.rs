@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::Text;
 use crate::trace::annotations::Annotations;
 use crate::trace::category::{Category, Topology};
 use crate::trace::info::Format;
 use crate::trace::line_map::LineMap;
 use crate::trace::metadata::Metadata;
-use crate::trace::text::Text;
 
 const VERSION: u32 = 1;
 

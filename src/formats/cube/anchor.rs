@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
 use crate::formats::numbers::Scalar;
 use crate::formats::xml::{Document, Element};
-use crate::trace::error::Result;
 use crate::trace::profile::budget::Claim;
 use crate::trace::profile::{ALL, BYTES, Budget, Fold, Member, PathTree, SECONDS};
 

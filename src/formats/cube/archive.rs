@@ -5,8 +5,8 @@
 use foldhash::HashMap;
 use tar::Header;
 
-use crate::trace::error::{Error, Result};
-use crate::trace::source::Source;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 
 const BLOCK: u64 = 512;
 

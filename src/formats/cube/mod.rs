@@ -10,13 +10,13 @@ use std::thread;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::trace::error::{Error, InFile, Result};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::{Report, a_few};
+use crate::base::resources::Resources;
+use crate::base::source::Source;
+use crate::base::text_file;
 use crate::trace::profile::budget::Held;
 use crate::trace::profile::{Budget, Filling, Metric, Profile, TIME, Values};
-use crate::trace::report::{Report, a_few};
-use crate::trace::resources::Resources;
-use crate::trace::source::Source;
-use crate::trace::text_file;
 use anchor::{Anchor, Stored};
 use archive::Member;
 pub use archive::is_cube;

@@ -2,11 +2,11 @@
 
 use super::anchor::{Anchor, Stored};
 use super::archive::Member;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 use crate::formats::numbers::{Scalar, inflate};
-use crate::trace::error::{Error, Result};
 use crate::trace::profile::rows::ZEROS;
 use crate::trace::profile::{ALL, Budget, Filling, Fold, PathTree};
-use crate::trace::source::Source;
 
 const INDEX: &[u8] = b"CUBEX.INDEX";
 const PLAIN: &[u8] = b"CUBEX.DATA";

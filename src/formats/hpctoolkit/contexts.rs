@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::db::Db;
-use crate::trace::error::Result;
+use crate::base::error::Result;
 
 const CONTEXT_SECTION: u64 = 3;
 const CONTEXT_SIZE: u64 = 0x20;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use byteorder::{ByteOrder, LittleEndian as Le};
 
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::open_input;
-use crate::trace::source::Source;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::open_input;
+use crate::base::source::Source;
 
 pub const MAGIC: &[u8] = b"HPCTOOLKIT";
 const VERSION: u64 = 4;

@@ -14,12 +14,12 @@ use memchr::memmem;
 use super::import::categories::Categories;
 use super::import::lines::{self, Line};
 use super::import::sink::{Outlet, Sink};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::source::Source;
 use crate::slog2::writer::Writer;
 use crate::trace::category::Topology;
-use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
-use crate::trace::source::Source;
 use contexts::{Contexts, Name};
 use db::{Db, MAGIC};
 

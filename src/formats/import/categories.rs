@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::fields::{Fields, key_list};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::default_color;
-use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
 
 const MAX_CATEGORIES: usize = 200_000;
 /// Past this many formats of one name, the keys are data rather than keys.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::json::Raw;
+use crate::base::text::shorten;
 use crate::trace::drawable::MAX_COUNT;
 use crate::trace::info::Format;
-use crate::trace::text::shorten;
 
 const MAX_VALUES: usize = 1000;
 const MAX_KEY_BYTES: usize = 200;

@@ -2,14 +2,14 @@
 
 use byteorder::{ByteOrder, LittleEndian as Le};
 
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Key;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Parts, Vertex};
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
 use crate::trace::sequence::Sequencer;
-use crate::trace::sorter::Sorter;
 
 /// A time in the source's own ticks, and the slot of a line.
 pub type Point = (i64, u32);

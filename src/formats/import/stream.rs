@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::json::{Raw, Scanned, Scanner};
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
-use crate::trace::text_file::line_at;
+use crate::base::error::{Error, Result};
+use crate::base::resources::Progress;
+use crate::base::source::Source;
+use crate::base::text_file::line_at;
 
 const PIECE: usize = 256 << 10;
 const MAX_VALUE_BYTES: usize = 16 << 20;

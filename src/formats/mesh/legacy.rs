@@ -2,8 +2,8 @@
 
 use super::cells::{POLYGON, STRIP};
 use super::{MOST_NUMBERS, Mesh, Piece, Wanted, index, lattice, too_large};
+use crate::base::error::{Error, Result};
 use crate::formats::numbers::Scalar;
-use crate::trace::error::{Error, Result};
 
 struct Cursor<'a> {
     file: &'a str,

@@ -12,10 +12,10 @@ pub mod write;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::open_input;
-use crate::trace::report::{Report, a_few};
-use crate::trace::text_file;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::open_input;
+use crate::base::report::{Report, a_few};
+use crate::base::text_file;
 use cells::Shape;
 pub use lattice::Blocks;
 

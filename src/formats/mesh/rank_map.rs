@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::ranks::USUAL_NAMES;
-use crate::trace::error::Result;
-use crate::trace::side_table::{Row, SideTable, whole};
+use crate::base::error::Result;
+use crate::base::side_table::{Row, SideTable, whole};
 
 const ELEMENT_TITLES: [&str; 7] =
     ["element", "element_id", "elem", "cell", "cell_id", "face", "id"];

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::{MeshOptions, Piece, rank_map};
-use crate::trace::error::{Error, Result};
-use crate::trace::report::a_few;
+use crate::base::error::{Error, Result};
+use crate::base::report::a_few;
 
 /// What arrays of ranks are often called, in lower case and with only their letters.
 pub const USUAL_NAMES: [&str; 15] = [

@@ -4,8 +4,8 @@ use std::str::SplitAsciiWhitespace;
 
 use super::cells::{POLYGON, QUAD, TRIANGLE};
 use super::{Mesh, Piece};
+use crate::base::error::{Error, Result};
 use crate::formats::numbers::Scalar;
-use crate::trace::error::{Error, Result};
 
 const STL_HEADER: usize = 84;
 /// A normal, three points and two spare bytes.

@@ -4,10 +4,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 
 use super::{MOST_NUMBERS, Mesh, Piece, Wanted, index, too_large};
+use crate::base::error::{Error, Result};
+use crate::base::text_file;
 use crate::formats::numbers::{Scalar, inflate};
 use crate::formats::xml::{Document, Element};
-use crate::trace::error::{Error, Result};
-use crate::trace::text_file;
 
 pub enum Content {
     Pieces(Vec<Piece>),

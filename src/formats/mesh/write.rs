@@ -7,7 +7,7 @@ use base64::write::EncoderWriter;
 use quick_xml::escape::escape;
 
 use super::Mesh;
-use crate::trace::text::for_terminal;
+use crate::base::text::for_terminal;
 
 fn array<const N: usize>(
     out: &mut dyn Write,

@@ -8,10 +8,10 @@ use super::kinds::{self, *};
 use super::local::{Local, Table};
 use super::messages::End;
 use super::records::{Bytes, MALFORMED, Stop, TIMESTAMP};
+use crate::base::error::Result;
+use crate::base::text::shorten;
 use crate::formats::import::lines::{Line, joined};
 use crate::trace::category::Topology;
-use crate::trace::error::Result;
-use crate::trace::text::shorten;
 
 const DEEPEST: usize = 100_000;
 /// How far down the stack a leave looks for its region.

@@ -9,15 +9,15 @@ use std::collections::VecDeque;
 use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
 
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::formats::import::categories::Categories;
 use crate::formats::import::lines::Line;
 use crate::formats::import::sink::{Point, Sink, key_tick, tick_key};
-use crate::trace::batch::Key;
 use crate::trace::category::Topology;
-use crate::trace::error::Result;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
 use crate::trace::unmatched::Unmatched;
 
 /// About what a channel with a short queue takes in a table that is growing, and a waiting end.

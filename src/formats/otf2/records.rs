@@ -3,8 +3,8 @@
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::files::open_input;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::files::open_input;
 
 const END_OF_CHUNK: u8 = 0;
 const END_OF_BUFFER: u8 = 1;

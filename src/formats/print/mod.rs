@@ -7,10 +7,10 @@ mod text;
 
 use std::io::Write;
 
+use crate::base::error::{InFile, Result};
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
-use crate::trace::error::{InFile, Result};
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::select::Selection;
 pub use mpe::MpeFlags;
 pub use rows::{csv_cell, json_string, without_controls};

@@ -4,16 +4,17 @@ use std::fmt::{self, Display, Formatter, LowerExp};
 use std::str::FromStr;
 
 use super::{Page, PrintOptions, PrintView};
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::sorter::Sorter;
 use crate::slog2::header::Block;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::{Key, Order};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Builder, Drawable};
-use crate::trace::error::Result;
 use crate::trace::info::Value;
 use crate::trace::metadata::PerCategory;
+use crate::trace::order::Order;
 use crate::trace::select::Selector;
-use crate::trace::sorter::Sorter;
 
 /// What MPE's own flags ask for.
 #[derive(Debug, Clone, Default)]

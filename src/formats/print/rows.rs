@@ -8,19 +8,20 @@ use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::HashMap;
 
 use super::{Page, PrintFormat, PrintOptions};
+use crate::base::batch::time_key;
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::sorter::Sorter;
+use crate::base::text::{for_spreadsheet, is_unsafe};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::{Order, time_key};
 use crate::trace::category::Category;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
 use crate::trace::info::{Format, Value};
-use crate::trace::int_map::IntMap;
 use crate::trace::metadata::PerCategory;
+use crate::trace::order::Order;
 use crate::trace::select::Selector;
-use crate::trace::sorter::Sorter;
 use crate::trace::split::part_of;
-use crate::trace::text::{for_spreadsheet, is_unsafe};
 use crate::trace::timelines::Timelines;
 
 const CSV_HEADER: &str = "start,end,topology,category,line,end_line,rank,composite,info";

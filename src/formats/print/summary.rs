@@ -6,15 +6,15 @@ use indexmap::{IndexMap, map::Entry};
 
 use super::rows::{csv_cell, json_string};
 use super::{Page, PrintFormat, PrintOptions};
+use crate::base::error::Result;
+use crate::base::report::{a_few, counted};
+use crate::base::text::for_terminal;
+use crate::base::units::{show_duration, show_size};
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::{Category, Topology};
-use crate::trace::error::Result;
-use crate::trace::report::{a_few, counted};
+use crate::trace::order::Order;
 use crate::trace::select::Selector;
-use crate::trace::text::for_terminal;
 use crate::trace::timelines::{Ranges, Timelines};
-use crate::trace::units::{show_duration, show_size};
 
 struct Total {
     category: Category,

@@ -4,18 +4,18 @@ use std::fmt;
 
 use super::rows::Serials;
 use super::{Page, PrintFormat};
+use crate::base::error::Result;
+use crate::base::report::counted;
+use crate::base::text::for_terminal;
+use crate::base::units::show_duration;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::hex;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
 use crate::trace::line_map::LineMap;
 use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::report::counted;
+use crate::trace::order::Order;
 use crate::trace::select::Selector;
-use crate::trace::text::for_terminal;
-use crate::trace::units::show_duration;
 
 pub fn print(
     reader: &Reader,

@@ -8,12 +8,12 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::cube;
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::source::Source;
+use crate::base::text_file;
 use crate::trace::profile::{Budget, Fold, Profile};
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
-use crate::trace::source::Source;
-use crate::trace::text_file;
 pub use write::Saving;
 
 const FORMAT: &str = "slog2-tools profile";

@@ -10,11 +10,11 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::{Deserialize, Deserializer};
 
 use super::{SPARSE_VERSION, SavedMetric, SavedPath};
-use crate::trace::error::{Error, InFile, Result};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::source::Source;
 use crate::trace::profile::budget::Claim;
 use crate::trace::profile::rows::{RowId, ZEROS};
 use crate::trace::profile::{Budget, Filling, Member, Metric, PathTree, Profile};
-use crate::trace::source::Source;
 
 /// What a rank or a metric costs while it is read: itself, its texts, and its list's spare room.
 const ITEM_BYTES: usize = 256;

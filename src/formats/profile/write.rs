@@ -8,10 +8,10 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use super::{FORMAT, SPARSE_VERSION, SavedMetric, SavedPath, VERSION};
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::units::show_size;
 use crate::trace::profile::{ALL, Member, Metric, Profile, Row};
-use crate::trace::report::Report;
-use crate::trace::units::show_size;
 
 /// The most that the views' whole paths may take, and the most that their sparse rows' zeros may.
 const MAX_REPEATED_BYTES: u64 = 256 << 20;

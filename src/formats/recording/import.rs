@@ -8,18 +8,18 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use super::{Course, Entry, Header, LONGEST_LINE, Sample, Span, VERSION, What};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::{Report, a_few};
+use crate::base::source::Source;
+use crate::base::text::shorten_str;
 use crate::slog2::writer::Writer;
 use crate::trace::annotations::LineNotes;
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::hex;
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::{Error, InFile, Result};
 use crate::trace::info::Format;
 use crate::trace::line_map::{LineMap, WORLD_RANK};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::{Report, a_few};
-use crate::trace::source::Source;
-use crate::trace::text::shorten_str;
 
 /// The key in a line's notes that says that it holds a metered process's phases.
 pub const MARKS_NOTE: &str = "marks";

@@ -1,6 +1,6 @@
 //! Which column holds what.
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -1,16 +1,17 @@
 //! Putting the rows that share a `composite` number together again.
 
+use crate::base::batch::{Batch, key_time};
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::formats::import::categories::Categories;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Batch, Order, key_time};
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Drawable, MAX_COUNT, Stamp};
-use crate::trace::error::Result;
 use crate::trace::info::Value;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::bare;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
+use crate::trace::order::Order;
 use crate::trace::split::part_info;
 
 const PREFIX: &str = "COMP_TYP";

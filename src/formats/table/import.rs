@@ -6,14 +6,14 @@ use super::columns::{Role, Unit};
 use super::composites::Composites;
 use super::lines::{Lines, Repeats, whole};
 use super::meaning::Table;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::source::Source;
+use crate::base::text_file::line_at;
 use crate::formats::import::categories::Categories;
 use crate::slog2::writer::Writer;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::Result;
-use crate::trace::report::Report;
-use crate::trace::source::Source;
-use crate::trace::text_file::line_at;
 
 /// The numbers by which a spreadsheet knows the years 2000 to 2049.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;

@@ -6,12 +6,12 @@ use csv::{ByteRecord, ReaderBuilder};
 use indexmap::IndexSet;
 
 use super::columns::{ByRole, Role, Wanted};
+use crate::base::error::Result;
+use crate::base::resources::Progress;
+use crate::base::source::Source;
 use crate::formats::import::json::{self, Scanner};
 use crate::formats::import::stream::Stream;
-use crate::trace::error::Result;
 use crate::trace::names::nearest;
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
 
 /// The header is looked for within this many bytes and rows.
 pub const HEAD_BYTES: usize = 256 << 10;

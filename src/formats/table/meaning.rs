@@ -11,15 +11,15 @@ use super::columns::{self, Role, Unit, Wanted};
 use super::layout::{HEAD_BYTES, Layout, head};
 use super::lines::{Lines, MAX_LINES, split_rank, whole};
 use super::rows::{Failure, Row, as_text, at_row};
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
+use crate::base::text::{for_spreadsheet, starts_formula};
 use crate::formats::import::categories::Categories;
 use crate::formats::import::json::{Raw, Scanner};
 use crate::formats::import::sink::rounding_error;
 use crate::trace::category::Topology;
 use crate::trace::drawable::MAX_TIME;
-use crate::trace::error::{Error, Result};
 use crate::trace::rounding::Rounding;
-use crate::trace::source::Source;
-use crate::trace::text::{for_spreadsheet, starts_formula};
 use crate::trace::timelines::Timelines;
 
 /// From this many seconds on, the times of somebody else's table count from its earliest.

@@ -7,12 +7,12 @@ use csv::ByteRecord;
 
 use super::columns::{ByRole, Role};
 use super::layout::{Layout, csv_reader};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::resources::Progress;
+use crate::base::source::Source;
+use crate::base::text_file::line_at;
 use crate::formats::import::json::{Raw, Scanner};
 use crate::formats::import::stream::Stream;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Progress;
-use crate::trace::source::Source;
-use crate::trace::text_file::line_at;
 
 const MAX_ROW_BYTES: u64 = 4 << 20;
 

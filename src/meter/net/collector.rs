@@ -12,13 +12,13 @@ use tempfile::TempPath;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::{ADDRESS_VARIABLE, Address, peer, token};
+use crate::base::error::{InFile, Result};
+use crate::base::report::counted;
+use crate::base::system::host_name;
 use crate::meter::hub::Hub;
 use crate::meter::program::{Launch, Program};
 use crate::meter::system::Clock;
 use crate::meter::{Command, Options, Order, Post, Subject, lock};
-use crate::trace::error::{InFile, Result};
-use crate::trace::report::counted;
-use crate::trace::system::host_name;
 
 /// How long the collector waits for more senders after the last has left, or its command has ended.
 const LINGER: Duration = Duration::from_secs(2);

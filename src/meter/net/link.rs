@@ -10,10 +10,10 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Address, Down, PROTOCOL, SILENCE, Up, token};
+use crate::base::report::counted;
 use crate::formats::recording::{Entry, LONGEST_LINE, What, json_line};
 use crate::meter::system::{Clock, random_word};
 use crate::meter::{Input, Order, Post, lock};
-use crate::trace::report::counted;
 
 /// While so many entries wait, new samples and marks are dropped.
 const MOST_WAITING: usize = 1 << 15;

@@ -7,8 +7,8 @@ use std::{env, fs};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::base::resources::cache_folder;
 use crate::meter::system::random_word;
-use crate::trace::resources::cache_folder;
 
 pub const VARIABLE: &str = "TRACE_METER_TOKEN";
 

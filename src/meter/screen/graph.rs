@@ -1,8 +1,8 @@
 //! Tracks as rows of coloured blocks.
 
+use crate::base::text::for_terminal;
 use crate::meter::show::show_value;
 use crate::meter::track::Track;
-use crate::trace::text::for_terminal;
 
 const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// The columns left of a graph.

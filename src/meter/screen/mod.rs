@@ -4,8 +4,8 @@ mod graph;
 mod terminal;
 
 use super::{Board, Command, Metric, Post, Remote};
-use crate::trace::report::counted;
-use crate::trace::text::for_terminal;
+use crate::base::report::counted;
+use crate::base::text::for_terminal;
 use graph::{Axes, LEGEND, MARGIN};
 use terminal::Terminal;
 

@@ -1,15 +1,15 @@
 //! One composite from all primitives of a timeline that have the same info value.
 
 use super::{CompositeOptions, Gathering, Output, PREFIX};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::sorter::Sorter;
 use crate::ops::loose::{read_loose, shelve, unshelve};
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Drawable, MAX_COUNT};
-use crate::trace::error::{Error, Result};
 use crate::trace::info::{FIRST_INTEGER, Format, Value, can_spell};
 use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::report::Report;
-use crate::trace::sorter::Sorter;
 
 /// Where the value is in the info of each category that has it.
 struct Places(PerCategory<(Format, usize)>);

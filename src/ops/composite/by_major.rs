@@ -7,16 +7,16 @@ use std::collections::{BinaryHeap, VecDeque};
 use foldhash::HashMap;
 
 use super::{CompositeOptions, Gathering, Output, PREFIX};
+use crate::base::batch::{Batch, time_key};
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, a_few};
 use crate::ops::loose::read_loose;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::{Batch, time_key};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Drawable, MAX_COUNT, Stamp};
-use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::names::bare;
-use crate::trace::report::{Report, a_few};
 use crate::trace::timelines::Timelines;
 
 /// What a category is to the grouping.

@@ -5,13 +5,13 @@ mod by_major;
 
 use serde::Serialize;
 
+use crate::base::batch::Batch;
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Batch;
 use crate::trace::drawable::{Builder, Drawable};
-use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
-use crate::trace::report::Report;
 use crate::trace::split::part_info;
 
 /// The name of a composite's category starts with this.

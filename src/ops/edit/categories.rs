@@ -3,22 +3,23 @@
 use std::cell::Cell;
 
 use super::{EditOptions, split_spec};
+use crate::base::batch::{key_time, time_key};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::sorter::Sorter;
+use crate::base::units::show_duration;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Order, key_time, time_key};
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::default_color;
 use crate::trace::drawable::{Builder, Drawable};
-use crate::trace::error::{Error, Result};
 use crate::trace::expr::Expr;
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::names::{Finder, bare};
+use crate::trace::order::Order;
 use crate::trace::palette::{BLACK, WHITE, mix};
-use crate::trace::report::Report;
 use crate::trace::select::fields::DrawableExpr;
-use crate::trace::sorter::Sorter;
 use crate::trace::timelines::Timelines;
-use crate::trace::units::show_duration;
 
 const DEFAULT_SHADES: u8 = 5;
 

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::{EditOptions, split_spec};
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Order;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::line_map::{COUNTER, LANE};
 use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 
 struct Counter {
     category: i32,

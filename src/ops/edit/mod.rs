@@ -15,12 +15,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::error::{Error, Result};
 use crate::trace::metadata::Metadata;
 use crate::trace::palette::Palette;
-use crate::trace::report::Report;
 
 /// The edits to make. Categories are named by globs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

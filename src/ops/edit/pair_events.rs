@@ -1,18 +1,19 @@
 //! Making states from events that mark their starts and ends.
 
 use super::EditOptions;
+use crate::base::batch::Batch;
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::sorter::Sorter;
 use crate::ops::loose::{read_loose, shelve, unshelve};
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Batch, Order};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Builder;
-use crate::trace::error::{Error, Result};
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::sequence::{CLOG2_INFO, Sequence};
-use crate::trace::sorter::Sorter;
 
 /// What an event category is to one pair of them.
 struct Role {

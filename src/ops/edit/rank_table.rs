@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::trace::error::Result;
-use crate::trace::report::{Report, a_few};
-use crate::trace::side_table::{Row, SideTable, whole};
+use crate::base::error::Result;
+use crate::base::report::{Report, a_few};
+use crate::base::side_table::{Row, SideTable, whole};
 use crate::trace::timelines::Timelines;
 
 /// Titles of the column that tells whom a row is about.

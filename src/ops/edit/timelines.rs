@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::EditOptions;
 use super::rank_table::RankTable;
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::report::{Report, a_few};
+use crate::base::side_table::whole;
 use crate::trace::line_map::{IDENTITY, LineMap};
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
-use crate::trace::report::{Report, a_few};
-use crate::trace::side_table::whole;
 use crate::trace::timelines::{Timelines, choose_map};
 
 pub fn describe(file: &str, metadata: &mut Metadata, options: &EditOptions) -> Result<Report> {

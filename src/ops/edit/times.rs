@@ -2,16 +2,16 @@
 
 use super::EditOptions;
 use super::clocks::Clocks;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::units::show_duration;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::rounding::sum_error;
-use crate::trace::units::show_duration;
 
 pub fn retime(
     reader: &Reader,

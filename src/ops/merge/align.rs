@@ -4,14 +4,14 @@ use foldhash::HashMap;
 
 use super::tables::Label;
 use super::{Align, MergeOptions};
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, counted};
+use crate::base::units::show_duration;
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::Order;
-use crate::trace::error::{Error, Result};
 use crate::trace::metadata::PerCategory;
-use crate::trace::report::{Report, counted};
+use crate::trace::order::Order;
 use crate::trace::rounding::sum_error;
-use crate::trace::units::show_duration;
 
 /// Quartz is good to 100 ppm, and NTP slews a clock by at most 500, so two clocks differ by no more.
 const MAX_DRIFT: f64 = 1200e-6;

@@ -2,8 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::base::text::Text;
 use crate::trace::line_map::{IDENTITY, LANE, LineMap, SOURCE};
-use crate::trace::text::Text;
 
 /// One line of one input.
 pub struct Renumbered {

@@ -10,15 +10,16 @@ use std::collections::binary_heap::PeekMut;
 
 use serde::Serialize;
 
+use crate::base::batch::{Key, key_time, time_key};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::report::Report;
+use crate::base::resources::Resources;
 use crate::slog2::cursor::Drawables;
 use crate::slog2::reader::{ALL_TIME, Reader};
 use crate::slog2::writer::Writer;
-use crate::trace::batch::{Key, Order, key_time, time_key};
 use crate::trace::drawable::{Builder, Drawable, Vertex};
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
+use crate::trace::order::Order;
 use crate::trace::timelines::unmapped_line;
 use align::Clock;
 

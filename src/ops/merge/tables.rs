@@ -7,10 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::maps::{Renumbered, join_maps};
 use super::{Mapping, MergeOptions};
+use crate::base::error::{Error, Result};
 use crate::slog2::reader::Reader;
 use crate::trace::annotations::Annotations;
 use crate::trace::category::Category;
-use crate::trace::error::{Error, Result};
 use crate::trace::line_map::SOURCE;
 use crate::trace::metadata::Metadata;
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::FileExt;
 
 use super::TreeOptions;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::Report;
 use crate::slog2::codec::Encode;
 use crate::slog2::emit::Written;
 use crate::slog2::feed::Feed;
@@ -14,10 +16,8 @@ use crate::slog2::tree::{Contents, SMALLEST_LEAF};
 use crate::trace::annotations;
 use crate::trace::category::{Category, Topology, Totals};
 use crate::trace::drawable::MAX_COUNT;
-use crate::trace::error::{Error, InFile, Result};
 use crate::trace::line_map::LineMap;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
 
 pub fn finish(tree: Feed, metadata: Metadata, options: &TreeOptions) -> Result<Report> {
     let (mut written, contents) = tree.finish()?.finish()?;

@@ -9,15 +9,16 @@ use std::mem;
 use super::feed::Feed;
 use super::reader::Reader;
 use super::tree::Tree;
-use crate::trace::batch::{Order, time_key};
+use crate::base::batch::time_key;
+use crate::base::error::{Error, InFile, Result};
+use crate::base::report::Report;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
+use crate::base::source::Source;
 use crate::trace::drawable::{Drawable, Parts};
-use crate::trace::error::{Error, InFile, Result};
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
-use crate::trace::resources::Resources;
+use crate::trace::order::Order;
 use crate::trace::rounding::Rounding;
-use crate::trace::sorter::Sorter;
-use crate::trace::source::Source;
 
 /// The shape of the tree.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -13,9 +13,9 @@ use foldhash::HashMap;
 
 use super::category::Topology;
 use super::drawable::Drawable;
-use super::int_map::IntMap;
 use super::metadata::Metadata;
 use super::sequence::Sequence;
+use crate::base::int_map::IntMap;
 use instants::Holders;
 
 /// The number of a path in its [`CallPaths`]. A parent's is less than its children's.
@@ -303,8 +303,9 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::trace::batch::{Batch, Order};
+    use crate::base::batch::Batch;
     use crate::trace::drawable::{Builder, Vertex};
+    use crate::trace::order::Order;
     use crate::trace::sequence::Sequencer;
 
     #[derive(Default)]

@@ -10,8 +10,8 @@ use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser as _};
 
 use super::{Datum, Expr, Node, Op};
+use crate::base::units::{seconds, size_unit};
 use crate::trace::names::Pattern;
-use crate::trace::units::{seconds, size_unit};
 
 const DEEPEST: usize = 64;
 const KEYWORDS: [&str; 4] = ["and", "or", "not", "in"];

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 #[cfg(test)]
-use crate::trace::resources::MIN_LIMIT;
-use crate::trace::resources::Resources;
-use crate::trace::system::reserve_in_large_pages;
-use crate::trace::units::show_size;
+use crate::base::resources::MIN_LIMIT;
+use crate::base::resources::Resources;
+use crate::base::system::reserve_in_large_pages;
+use crate::base::units::show_size;
 
 /// One limit, which all clones and all that [`Budget::for_file`] makes share.
 #[derive(Debug, Clone)]

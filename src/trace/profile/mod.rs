@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::error::Result;
+use crate::base::error::Result;
 pub use budget::Budget;
 use budget::{Claim, Held};
 pub use paths::{ALL, PathTree};

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::budget::Held;
 use super::{ALL, Budget, PathTree};
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
 use crate::trace::call_path::CallPaths;
-use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
 use crate::trace::metadata::{Metadata, PerCategory};
 
 /// What the sweep holds for a path: its node and its entry in a map, both with room to grow.

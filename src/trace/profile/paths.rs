@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::budget::{Budget, Claim, Held};
-use crate::trace::error::{Error, Result};
-use crate::trace::units::show_size;
+use crate::base::error::{Error, Result};
+use crate::base::units::show_size;
 
 /// The path that holds all others. It is first in every profile.
 pub const ALL: usize = 0;

@@ -2,7 +2,7 @@
 
 use super::Fold;
 use super::budget::{Budget, Held};
-use crate::trace::error::Result;
+use crate::base::error::Result;
 
 /// A row is sparse if at most one rank in so many has a value. Dense rows are faster to work on.
 const SPARSENESS: usize = 8;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::parse_flag;
+use crate::base::error::{Error, Result};
 use crate::trace::category::Category;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
 use crate::trace::expr::{Datum, Expr};
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::names::{Finder, nearest};

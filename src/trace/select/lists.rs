@@ -8,10 +8,10 @@ use nom::character::complete::{char, i32 as int, space0};
 use nom::combinator::{all_consuming, opt};
 use nom::{Parser, sequence::preceded};
 
-use crate::trace::error::Result;
+use crate::base::error::Result;
+use crate::base::units::{parse_percent, parse_time};
 use crate::trace::names::{Finder, Pattern, nearest};
 use crate::trace::timelines::{Rank, Timelines};
-use crate::trace::units::{parse_percent, parse_time};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Moment {

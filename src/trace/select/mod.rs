@@ -9,12 +9,12 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 
 use super::drawable::Drawable;
-use super::error::{Error, Result};
-use super::int_map::IntMap;
 use super::metadata::{Metadata, PerCategory};
 use super::names::Finder;
-use super::report::Report;
 use super::timelines::{Ranges, Timelines};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::report::Report;
 use fields::DrawableExpr;
 use lists::{NumberList, TimeRange};
 

@@ -6,7 +6,7 @@ use skrifa::instance::{LocationRef, Size};
 use skrifa::outline::OutlinePen;
 use skrifa::{FontRef, GlyphId, MetadataProvider};
 
-use crate::trace::text::for_terminal;
+use crate::base::text::for_terminal;
 
 /// The size of the font, in the units of its outlines.
 pub const EM: f32 = 2048.0;

@@ -11,10 +11,10 @@ use skrifa::outline::pen::SvgPen;
 
 use super::font::{EM, layout, outline};
 use super::{Area, Canvas, HATCH, Point, Raster};
-use crate::ops::project::projection::runs;
+use crate::base::text::for_terminal;
+use crate::sample::projection::runs;
 use crate::trace::color::hex;
 use crate::trace::palette::WHITE;
-use crate::trace::text::for_terminal;
 
 pub struct Svg {
     width: u32,

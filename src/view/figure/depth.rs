@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::legend::IDLE;
 use super::{Figure, Strip, data_ends};
-use crate::ops::project::grid::spread;
-use crate::ops::project::index::Pick;
-use crate::ops::project::projection::Projection;
+use crate::base::error::Result;
+use crate::base::report::counted;
+use crate::sample::grid::spread;
+use crate::sample::index::Pick;
+use crate::sample::projection::Projection;
 use crate::trace::call_path::ROOT;
-use crate::trace::error::Result;
-use crate::trace::report::counted;
 use crate::view::draw::Look;
 
 impl Figure {

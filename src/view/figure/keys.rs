@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Figure;
 use super::legend::{Entry, NO_DATA, Slot};
 use super::scale::{Scale, show_number};
-use crate::ops::project::index::info_key;
-use crate::trace::units::show_duration;
+use crate::base::units::show_duration;
+use crate::sample::index::info_key;
 use crate::view::draw::View;
 
 impl Figure {

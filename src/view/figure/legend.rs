@@ -1,10 +1,10 @@
 //! What the colours of a figure mean.
 
 use super::scale::Scale;
-use crate::ops::project::index::namesakes;
-use crate::ops::project::projection::Projection;
+use crate::base::int_map::IntMap;
+use crate::sample::index::namesakes;
+use crate::sample::projection::Projection;
 use crate::trace::category::{Category, Topology};
-use crate::trace::int_map::IntMap;
 use crate::trace::palette::{BLACK, Palette, WHITE, mix};
 
 /// The place of an entry in a [`Legend`].

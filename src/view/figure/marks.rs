@@ -1,12 +1,12 @@
 //! The arrows and events of a figure, where they are few enough to read.
 
 use super::legend::{Legend, Slot};
-use crate::ops::project::projection::Projection;
-use crate::ops::project::rows::by_line;
-use crate::trace::batch::Order;
+use crate::base::error::Result;
+use crate::sample::projection::Projection;
+use crate::sample::rows::by_line;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Vertex;
-use crate::trace::error::Result;
+use crate::trace::order::Order;
 
 /// Nothing can be made out on thinner rows.
 const THINNEST_ROW: u32 = 4;
@@ -72,7 +72,7 @@ impl Marks {
         marks.events.retain(|_| expected[1] == 0);
         marks = marks.without(expected, "too many to read");
         if expected[0] == 0 && astray > 0 {
-            let arrows = crate::trace::report::counted(astray, "arrow");
+            let arrows = crate::base::report::counted(astray, "arrow");
             let before = marks.caption.map_or(String::new(), |caption| caption + " ");
             marks.caption = Some(format!("{before}Not drawn: {arrows} to or from other rows."));
         }

@@ -10,11 +10,11 @@ mod timeline;
 
 use super::draw::{Format, Look, View};
 use super::problems::outline::Outline;
-use crate::ops::project::grid::Grid;
-use crate::ops::project::projection::Projection;
+use crate::base::error::{Error, Result};
+use crate::base::units::show_size;
+use crate::sample::grid::Grid;
+use crate::sample::projection::Projection;
 use crate::trace::category::Topology;
-use crate::trace::error::{Error, Result};
-use crate::trace::units::show_size;
 use legend::{IDLE, Legend, NO_DATA, Slot};
 use marks::Marks;
 use summary::Shares;

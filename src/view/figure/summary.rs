@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::legend::{IDLE, Legend, NO_DATA, Slot};
 use super::{Figure, Strip, data_ends};
-use crate::ops::project::projection::Projection;
-use crate::trace::error::Result;
-use crate::trace::report::counted;
+use crate::base::error::Result;
+use crate::base::report::counted;
+use crate::sample::projection::Projection;
 use crate::view::draw::{Format, Look};
 
 /// For each pixel, the share of each slot that has one.

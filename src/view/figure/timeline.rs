@@ -2,9 +2,9 @@
 
 use super::marks::Marks;
 use super::{Figure, Strip, data_ends};
-use crate::ops::project::projection::{Cells, Projection};
-use crate::trace::error::Result;
-use crate::trace::units::show_duration;
+use crate::base::error::Result;
+use crate::base::units::show_duration;
+use crate::sample::projection::{Cells, Projection};
 use crate::view::draw::{Format, Look};
 
 impl Figure {

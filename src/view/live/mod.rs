@@ -15,11 +15,11 @@ use serde::{Deserialize, Serialize};
 use super::Indexer;
 use super::serve::reply::{blocking, json};
 use super::serve::{Editions, Panel, Server, Site};
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
 use crate::meter::track::Track;
 use crate::meter::{Metric, Remote, probe};
 use crate::slog2::reader::Reader;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
 use playback::Playback;
 
 const FILES: &[(&str, &str)] = &[

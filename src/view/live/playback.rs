@@ -6,14 +6,14 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::{Ask, Frame};
+use crate::base::error::Result;
 use crate::formats::recording::{MARKS_NOTE, Span, UNIT_NOTE};
 use crate::meter::track::Track;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
-use crate::trace::error::Result;
 use crate::trace::info::Value;
 use crate::trace::metadata::PerCategory;
+use crate::trace::order::Order;
 
 pub struct Playback {
     trace: Reader,

@@ -13,9 +13,9 @@ use super::severities;
 use crate::analysis::profile::tables::Shown;
 use crate::analysis::profile::variation::Spread;
 use crate::analysis::table::show_amount;
+use crate::base::report::counted;
 use crate::trace::palette::WHITE;
 use crate::trace::profile::Fold;
-use crate::trace::report::counted;
 use crate::view::canvas::{Area, Canvas, Raster, text_width};
 
 const INK: u32 = 0xff1c_2128;

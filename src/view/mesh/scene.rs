@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use crate::analysis::profile::tables::shorten;
+use crate::base::error::{Error, Result};
+use crate::base::report::counted;
 use crate::formats::mesh::Mesh;
 use crate::formats::mesh::cells::Shape;
-use crate::trace::error::{Error, Result};
 use crate::trace::profile::Profile;
-use crate::trace::report::counted;
 use crate::trace::timelines::Ranges;
 
 pub type Point = [f64; 3];

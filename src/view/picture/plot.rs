@@ -1,6 +1,6 @@
 //! The data area of a picture: states, graphs, arrows and events.
 
-use crate::ops::project::projection::runs;
+use crate::sample::projection::runs;
 use crate::trace::palette::{BLACK, WHITE, mix};
 use crate::view::canvas::{Area, Canvas, Point};
 use crate::view::draw::View;

@@ -5,11 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 use quick_xml::escape::escape;
 
 use crate::analysis::diagnose::{Diagnosis, Problem};
+use crate::base::error::Result;
+use crate::base::text::for_terminal;
 use crate::formats::problems::Listed;
-use crate::ops::project::ProjectOptions;
+use crate::sample::ProjectOptions;
 use crate::slog2::reader::Reader;
-use crate::trace::error::Result;
-use crate::trace::text::for_terminal;
 use crate::view::{Format, Indexer, Look, draw};
 
 const STYLE: &str = include_str!("../../../web/problems/report.css");

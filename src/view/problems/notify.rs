@@ -14,9 +14,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::base::error::{InFile, Result};
+use crate::base::report::Report;
 use crate::formats::problems::{self, Listed};
-use crate::trace::error::{InFile, Result};
-use crate::trace::report::Report;
 use crate::view::serve::{Editions, Site};
 
 /// The start of a socket's name, with the version of the messages.

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::base::error::Result;
+use crate::base::report::Report;
 use crate::formats::problems::{self, Listed};
-use crate::ops::project::grid::Grid;
-use crate::ops::project::projection::Projection;
+use crate::sample::grid::Grid;
+use crate::sample::projection::Projection;
 use crate::slog2::reader::Reader;
-use crate::trace::error::Result;
 use crate::trace::palette::WHITE;
-use crate::trace::report::Report;
 use crate::view::canvas::{Area, Canvas, text_width};
 use crate::view::draw::View;
 use crate::view::figure::Figure;

@@ -12,14 +12,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::analysis::diagnose::{Example, Rules, diagnose};
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
+use crate::base::system::lock;
+use crate::base::text::for_terminal;
 use crate::formats::open;
 use crate::formats::problems::Listed;
 use crate::slog2::reader::Reader;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
 use crate::trace::select::Selection;
-use crate::trace::system::lock;
-use crate::trace::text::for_terminal;
 use crate::view::serve::reply::{self, Refusal, blocking};
 use crate::view::serve::{Later, Panel, Site, Watch, Watched, embed};
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::analysis::profile::tables::Shown;
-use crate::trace::error::{Error, InFile, Result};
+use crate::base::error::{Error, InFile, Result};
 use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::Store;
 use crate::trace::profile::{Fold, Member, PathTree};

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 
 use super::Editions;
 use super::guard::{Guard, protect};
-use crate::trace::error::{InFile, Result};
+use crate::base::error::{InFile, Result};
 
 /// How errors name the server.
 pub const NAME: &str = "the server";

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use super::reply::{self, Refusal};
 use super::tables::is_used;
 use super::traces::{Area, Mapped, Reading, Traces};
-use crate::trace::batch::{Key, Order};
+use crate::base::batch::Key;
+use crate::base::error::Error;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Error;
+use crate::trace::order::Order;
 
 /// More would hide the states, and could not be told apart.
 const MOST_ARROWS: usize = 500;

@@ -16,10 +16,10 @@ use hyper_util::service::TowerToHyperService;
 use super::reply::{self, blocking};
 use super::traces::Traces;
 use super::{Inbox, Site, Watch, drawables, page, statistics, tables, view};
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::system::lock;
 use crate::formats::problems::Listed;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
-use crate::trace::system::lock;
 use crate::view::Indexer;
 
 /// The route with which a page starts.

@@ -4,7 +4,7 @@ use axum::body::HttpBody;
 use axum::http::{HeaderName, HeaderValue, Request, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
-use crate::trace::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const MOST_BODY_BYTES: u64 = 64 << 10;
 

@@ -21,10 +21,10 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 
+use crate::base::error::{Error, InFile, Result};
+use crate::base::system::{host_name, lock};
 use crate::formats::problems::Listed;
 use crate::slog2::reader::Reader;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::system::{host_name, lock};
 pub use editions::Editions;
 use guard::Guard;
 pub(crate) use page::embed;

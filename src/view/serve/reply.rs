@@ -12,8 +12,8 @@ use futures_util::stream::{self, Stream, StreamExt};
 use serde::Serialize;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::trace::cancel::Cancellation;
-use crate::trace::error::{Error, Result};
+use crate::base::cancel::Cancellation;
+use crate::base::error::{Error, Result};
 
 /// The start of a gzip stream with no name and no time (RFC 1952).
 const GZIP_HEAD: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];

@@ -14,10 +14,10 @@ use serde::Serialize;
 
 use super::reply::{self, Refusal, blocking, in_order};
 use super::traces::{Area, Mapped, Reading, Traces};
-use crate::ops::project::index::namesakes;
+use crate::base::error::Result;
+use crate::sample::index::namesakes;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
 
 const BAND_ROWS: usize = 32;
 /// A path's time is added at once to so many of its names. Paths that have more go on together.

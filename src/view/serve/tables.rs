@@ -11,11 +11,11 @@ use super::reply::{self, Refusal, blocking};
 use super::traces::Area;
 use super::view::MOST_PIXELS;
 use super::{Later, Site, lock};
+use crate::base::text::for_terminal;
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::color::hex;
 use crate::trace::palette::{PALETTES, Palette};
-use crate::trace::text::for_terminal;
 
 /// `Session` in web/model.js. A clone shares the traces, which may have very many categories.
 #[derive(Clone, Serialize)]

@@ -11,13 +11,13 @@ use tokio::sync::{Mutex, Semaphore};
 
 use super::reply::{Refusal, blocking};
 use super::{Later, lock};
-use crate::ops::project::rows::by_line;
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::resources::Resources;
+use crate::sample::rows::by_line;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
-use crate::trace::resources::Resources;
+use crate::trace::order::Order;
 use crate::view::{Grid, Index, Indexer};
 
 /// The page starts with so many traces, side by side.

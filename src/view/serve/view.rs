@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::reply::{self, Piece, Refusal, in_order};
 use super::traces::{Area, Traces};
+use crate::base::error::{Error, Result};
 use crate::trace::call_path::PathId;
-use crate::trace::error::{Error, Result};
 use crate::view::{Grid, Index, Pick};
 
 /// The most columns of a view, and its most rows.

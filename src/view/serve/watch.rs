@@ -4,8 +4,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::trace::files::Version;
-use crate::trace::system::lock;
+use crate::base::files::Version;
+use crate::base::system::lock;
 
 /// An input as it was at one time.
 #[derive(Debug, Clone)]

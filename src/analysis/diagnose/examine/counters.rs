@@ -10,12 +10,12 @@ use indexmap::IndexSet;
 use super::slice_of;
 use crate::analysis::diagnose::stats::Norm;
 use crate::analysis::diagnose::survey::{Execution, Survey, number};
+use crate::base::error::Result;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
 use crate::trace::metadata::PerCategory;
+use crate::trace::order::Order;
 use crate::trace::select::Selector;
 use crate::trace::timelines::Rank;
 

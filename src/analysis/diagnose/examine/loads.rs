@@ -11,8 +11,8 @@ use crate::analysis::diagnose::judge::{Case, wall_time};
 use crate::analysis::diagnose::roles::{Name, Role, UNTRACED};
 use crate::analysis::diagnose::stats::{Norm, median, ratio, upper_median};
 use crate::analysis::diagnose::survey::{Cell, Survey};
+use crate::base::error::Result;
 use crate::trace::call_path::{PathId, ROOT};
-use crate::trace::error::Result;
 
 /// A region whose self time is typically a smaller share of its work is a container.
 pub const CONTAINER: f64 = 0.25;

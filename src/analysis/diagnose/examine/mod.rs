@@ -16,8 +16,8 @@ use super::judge::{Case, Judge};
 use super::rules::Rules;
 use super::survey::{Cells, Execution, Survey, Wait};
 use super::{Example, Problem};
+use crate::base::error::Result;
 use crate::slog2::reader::Reader;
-use crate::trace::error::Result;
 use crate::trace::select::Selector;
 use outline::Outline;
 

@@ -7,8 +7,8 @@ use super::loads::{CONTAINER, work_share};
 use crate::analysis::diagnose::roles::Name;
 use crate::analysis::diagnose::stats::{Norm, median, upper_median};
 use crate::analysis::diagnose::survey::{Cell, Cells, Survey};
+use crate::base::error::Result;
 use crate::trace::call_path::PathId;
-use crate::trace::error::Result;
 
 /// With fewer calls on the typical timeline, their number says nothing of how far one has come.
 const MIN_REPEATS: f64 = 4.0;

@@ -15,8 +15,8 @@ use crate::analysis::diagnose::features;
 use crate::analysis::diagnose::judge::Case;
 use crate::analysis::diagnose::stats::ratio;
 use crate::analysis::diagnose::survey::Execution;
+use crate::base::error::Result;
 use crate::trace::call_path::PathId;
-use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
 
 /// How many executions on either side are searched for peers.

@@ -9,7 +9,7 @@ use crate::analysis::diagnose::judge::{Case, wall_time};
 use crate::analysis::diagnose::roles::UNTRACED;
 use crate::analysis::diagnose::stats::{Others, median, quantile, ratio};
 use crate::analysis::diagnose::survey::{Survey, Timeline, Wait};
-use crate::trace::units::show_duration;
+use crate::base::units::show_duration;
 
 /// The least lead that is taken as usual, as a share of the busy time, up to a share of the run.
 /// It stands in where too few ranks are ever late to give a norm.

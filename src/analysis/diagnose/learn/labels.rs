@@ -9,11 +9,11 @@ use super::tree::{Labelled, Value};
 use crate::analysis::diagnose::Example;
 use crate::analysis::diagnose::features::{SUBJECTS, Subject, Unit};
 use crate::analysis::table::{Cell, Table};
+use crate::base::error::Result;
+use crate::base::side_table::{self, Row, SideTable};
+use crate::base::text::starts_formula;
+use crate::base::units::parse_percent;
 use crate::formats::table::Style;
-use crate::trace::error::Result;
-use crate::trace::side_table::{self, Row, SideTable};
-use crate::trace::text::starts_formula;
-use crate::trace::units::parse_percent;
 
 const YES: &str = "yes y 1 true x problem bad";
 const NO: &str = "no n 0 false ok fine good normal";

@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 
 use super::features::{Feature, Subject, Unit};
 use super::rules::{Rules, quoted};
-use crate::trace::error::{Error, Result};
-use crate::trace::report::{Report, a_few};
+use crate::base::error::{Error, Result};
+use crate::base::report::{Report, a_few};
 use labels::Lesson;
 pub use labels::features_table;
 use tree::{Labelled, Test, Tree, Value, cross_validate};

@@ -13,12 +13,12 @@ use foldhash::HashMap;
 use super::{Execution, Run};
 use crate::analysis::diagnose::roles::Role;
 use crate::analysis::diagnose::stats::{Norm, Series, Top};
-use crate::trace::batch::Key;
+use crate::base::batch::Key;
+use crate::base::error::Result;
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
+use crate::base::spool::Spool;
 use crate::trace::call_path::PathId;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
-use crate::trace::spool::Spool;
 
 /// One part in so many of the memory is for tallies, for the sort, and for the finished cells.
 const TALLY_SHARE: usize = 3;
@@ -230,7 +230,7 @@ impl Cells {
                 }
                 cells.push(cell);
             }
-            crate::trace::cancel::check()
+            crate::base::cancel::check()
         })?;
         cells.last().inspect(|last| take(last.path, &cells));
         Ok(())

@@ -5,8 +5,8 @@ use std::hint::black_box;
 use super::cells::Tallies;
 use super::{Execution, Survey};
 use crate::analysis::diagnose::roles::Role;
+use crate::base::error::Result;
 use crate::trace::call_path::{Observer, Visit};
-use crate::trace::error::Result;
 
 /// What the sweep carries for a state: whether it lies inside a call that waits.
 pub type Inside = bool;

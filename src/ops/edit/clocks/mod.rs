@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
+use crate::base::report::{Report, counted};
+use crate::base::units::show_duration;
 use crate::slog2::reader::Reader;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
-use crate::trace::error::Result;
-use crate::trace::int_map::IntMap;
-use crate::trace::report::{Report, counted};
+use crate::trace::order::Order;
 use crate::trace::timelines::{Rank, Timelines};
-use crate::trace::units::show_duration;
 use solve::{Correction, Link, Point, lower_hull, solve};
 
 /// So many pairs of ranks are always followed, and so many for each rank: twice the 26 neighbours of

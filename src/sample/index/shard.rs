@@ -12,14 +12,14 @@ use super::file::IndexFile;
 use super::pixels::{Shown, means, numbers_at, seconds, winners};
 use super::track::Damaged;
 use super::{Pick, Recipe};
-use crate::ops::project::grid::Grid;
-use crate::ops::project::rows::Lane;
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::system::lock;
+use crate::sample::grid::Grid;
+use crate::sample::rows::Lane;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
 use crate::trace::metadata::Metadata;
-use crate::trace::system::lock;
 use crate::trace::timelines::choose_map;
 
 /// Fewer tracks are not worth a thread.

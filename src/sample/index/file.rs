@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::track::{Cursor, Damaged, Entry, MAX_BLOCK, Word};
+use crate::base::error::{Error, InFile, Result};
+use crate::base::resources::Resources;
+use crate::base::sorter::Sorter;
 use crate::trace::call_path::PathId;
-use crate::trace::error::{Error, InFile, Result};
-use crate::trace::resources::Resources;
-use crate::trace::sorter::Sorter;
 
 /// How an index of any version starts.
 pub const MARK: &[u8] = b"slog2-tools timeline index\n";

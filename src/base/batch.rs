@@ -1,20 +1,7 @@
 //! Records in bulk: a byte arena and `Copy` rows, and the in-memory half of the one sort.
 
-use super::drawable::{Drawable, Stamp};
-
 /// What records are sorted by, most significant word first.
 pub type Key = [u64; 3];
-
-/// An order of drawables.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Order {
-    /// By start; a container comes before what it contains.
-    #[default]
-    Start,
-    /// By end; a container comes after what it contains.
-    End,
-}
 
 const SIGN: u64 = 1 << 63;
 
@@ -29,28 +16,6 @@ pub fn time_key(time: f64) -> u64 {
 #[inline]
 pub fn key_time(key: u64) -> f64 {
     f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN))
-}
-
-impl Order {
-    #[inline]
-    pub(crate) fn key(self, stamp: Stamp) -> Key {
-        let (start, end) = (time_key(stamp.start), time_key(stamp.end));
-        match self {
-            Order::Start => [start, !end, stamp.opened],
-            Order::End => [end, !start, !stamp.opened],
-        }
-    }
-
-    /// The drawable that has this key and these bytes.
-    #[inline]
-    pub(crate) fn drawable(self, key: Key, bytes: &[u8]) -> Drawable<'_> {
-        let (major, minor) = (key_time(key[0]), key_time(!key[1]));
-        let (start, end, opened) = match self {
-            Order::Start => (major, minor, key[2]),
-            Order::End => (minor, major, !key[2]),
-        };
-        Drawable { stamp: Stamp { start, end, opened }, bytes }
-    }
 }
 
 /// A record's key, and where its bytes are.
@@ -105,17 +70,6 @@ impl Batch {
     #[inline(always)]
     pub fn close(&mut self, key: Key, at: usize) {
         self.rows.push(Row { key, at: at as u32, len: (self.bytes.len() - at) as u32 });
-    }
-
-    /// Keeps a copy of a drawable, for [`Batch::drawables`].
-    #[inline]
-    pub fn keep(&mut self, drawable: Drawable<'_>) {
-        self.push(Order::Start.key(drawable.stamp), [drawable.bytes]);
-    }
-
-    /// The drawables kept.
-    pub fn drawables(&self) -> impl Iterator<Item = Drawable<'_>> + Clone {
-        self.rows.iter().map(|row| Order::Start.drawable(row.key, row.of(&self.bytes)))
     }
 
     pub fn len(&self) -> usize {

@@ -10,9 +10,9 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::build::Build;
 use super::file::{IndexFile, MARK, VERSION};
+use crate::base::error::{Error, Result};
+use crate::base::resources::cache_folder;
 use crate::slog2::reader::Reader;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::cache_folder;
 
 /// A smaller trace is indexed in milliseconds, which is not worth a file.
 const SMALLEST_KEPT: u64 = 1 << 20;

@@ -11,9 +11,9 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Root, Source};
 use mpi::{Threading, initialize_with_threading};
 
-use crate::ops::project::index::{Follower, Peers};
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
+use crate::sample::index::{Follower, Peers};
 
 const LONGEST_NAP: Duration = Duration::from_millis(5);
 

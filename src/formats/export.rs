@@ -1,18 +1,15 @@
 //! A trace in the formats of other tools.
 
-mod chrome;
-mod folded;
-mod tracks;
-
 use std::io::Write;
 
-use crate::formats::print::Page;
+use super::print::Page;
+use super::{chrome, folded};
+use crate::base::error::Result;
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::Order;
 use crate::trace::drawable::Drawable;
-use crate::trace::error::Result;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::select::{Selection, Selector};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -43,7 +40,7 @@ pub fn export(
 ) -> Result<Report> {
     let (selector, mut page) = (reader.selector(&options.selection)?, Page::new(out, name));
     let report = match options.format {
-        ExportFormat::Chrome => chrome::write(reader, &selector, &mut page)?,
+        ExportFormat::Chrome => chrome::write::write(reader, &selector, &mut page)?,
         ExportFormat::Folded => folded::write(reader, &selector, options, &mut page)?,
     };
     page.flush()?;
@@ -51,7 +48,7 @@ pub fn export(
 }
 
 /// Hands the selected primitives to `take`, in start order.
-fn selected(
+pub fn selected(
     reader: &Reader,
     selector: &Selector,
     mut take: impl FnMut(Drawable<'_>) -> Result<()>,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use crate::base::error::Result;
 use crate::formats::print::Page;
 use crate::formats::print::rows::json_string;
-use crate::ops::lanes::fit::{Lanes, Shape};
-use crate::trace::error::Result;
+use crate::trace::lane_fit::{Lanes, Shape};
 use crate::trace::metadata::Metadata;
 use crate::trace::timelines::{Place, Timelines};
 

@@ -1,8 +1,12 @@
 //! Chrome trace JSON, written so that Perfetto drops none of it.
 
+mod tracks;
+
 use foldhash::HashMap;
 
-use super::tracks::Tracks;
+use self::tracks::Tracks;
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
 use crate::formats::chrome::ARROW_END;
 use crate::formats::chrome::tables::Tables;
 use crate::formats::print::Page;
@@ -10,10 +14,8 @@ use crate::formats::print::rows::{json_string, without_controls, write_value};
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Drawable, Vertex};
-use crate::trace::error::{Error, Result};
 use crate::trace::info::{Format, Value};
 use crate::trace::metadata::PerCategory;
-use crate::trace::report::Report;
 use crate::trace::select::Selector;
 use crate::trace::sequence::Sequence;
 
@@ -243,13 +245,15 @@ pub fn write(reader: &Reader, selector: &Selector, page: &mut Page<'_>) -> Resul
     ))?;
     let tracks = Tracks::new(metadata, &selector.timelines);
     let mut exporter = Exporter { clock, tracks, arrows: 0, counters: HashMap::default() };
-    super::selected(reader, selector, |primitive| match kinds.get(primitive.category()) {
-        Some(kind) => exporter.write(kind, primitive, page),
-        None => exporter.write(
-            &Kind::new(&Category::unknown(primitive.category(), primitive.topology()), false),
-            primitive,
-            page,
-        ),
+    crate::formats::export::selected(reader, selector, |primitive| {
+        match kinds.get(primitive.category()) {
+            Some(kind) => exporter.write(kind, primitive, page),
+            None => exporter.write(
+                &Kind::new(&Category::unknown(primitive.category(), primitive.topology()), false),
+                primitive,
+                page,
+            ),
+        }
     })?;
     page.line(format_args!("]}}"))?;
     let mut report = Report::default();

@@ -1,46 +1,40 @@
 //! A projection as a trace: equal neighbours merged into nested states.
 
-use std::collections::BTreeSet;
-
-use serde::{Deserialize, Serialize};
-
-use super::grid::Grid;
-use super::projection::{Cells, Projection, runs};
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::sample::ProjectOptions;
+use crate::sample::grid::Grid;
+use crate::sample::index::Indexer;
+use crate::sample::mark::{KEY, Mark, OPERATION};
+use crate::sample::projection::{Cells, Projection, runs};
+use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Order;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
-use crate::trace::error::Result;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 
-const OPERATION: &str = "project";
-/// The key of the [`Mark`] in the annotations.
-const KEY: &str = "sample";
-
-/// What says that a trace is a sample.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Mark {
-    #[serde(flatten)]
-    pub grid: Grid,
-    /// The lines of the rows that it has, unless it has all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lines: Option<BTreeSet<i32>>,
-    pub arrows_left_out: u64,
-    pub events_left_out: u64,
+/// Writes a sample of a trace, whose size depends on the pixels alone: `trace-project`.
+///
+/// The index of a trace of 1 MiB or more is kept beside it, or else in the user's cache folder.
+pub fn project(reader: &Reader, writer: Writer, options: &ProjectOptions) -> Result<Report> {
+    Indexer::default().project(reader, writer, options)
 }
 
-impl Mark {
-    /// `None` also if a later operation may have moved the sample's times or lines.
-    pub fn of(metadata: &Metadata) -> Option<Self> {
-        let annotations = &metadata.annotations;
-        annotations.history.last().filter(|step| step.operation == OPERATION)?;
-        Self::deserialize(annotations.other.get(KEY)?).ok()
+impl Indexer {
+    /// [`project`], on the processes of this indexer.
+    pub fn project(
+        &self,
+        reader: &Reader,
+        writer: Writer,
+        options: &ProjectOptions,
+    ) -> Result<Report> {
+        write(Projection::new(reader, self, options, Vec::new())?, writer)
     }
 }
 
-pub fn write(mut projection: Projection<'_>, mut writer: Writer) -> Result<Report> {
+fn write(mut projection: Projection<'_>, mut writer: Writer) -> Result<Report> {
     let (shown, _) = projection.shown();
     writer.expect_any_order();
     let mut out = States { writer, builder: Builder::default(), grid: projection.grid, line: 0 };

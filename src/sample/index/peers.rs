@@ -1,4 +1,4 @@
-//! What the processes that share an index say to each other. `view::team` carries it.
+//! What the processes that share an index say to each other. `sample::mpi` carries it.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Recipe;
 use super::cache::outline;
 use super::shard::{Question, Shard, Share};
-use crate::ops::project::rows::lanes;
-use crate::trace::error::{Error, Result};
-use crate::trace::resources::Resources;
+use crate::base::error::{Error, Result};
+use crate::base::resources::Resources;
+use crate::sample::rows::lanes;
 
 /// The other processes, as rank 0 sees them.
 pub trait Peers: Send + Sync {

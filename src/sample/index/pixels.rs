@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::track::Cursor;
-use crate::ops::project::grid::Grid;
+use crate::sample::grid::Grid;
 use crate::trace::call_path::PathId;
 
 fn to_words(number: f64) -> [u32; 2] {

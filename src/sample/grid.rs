@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::{Error, Result};
 use crate::trace::drawable::MAX_TIME;
-use crate::trace::error::{Error, Result};
 
 /// The most pixels in either direction.
 pub const MAX_SIDE: u32 = 1 << 16;

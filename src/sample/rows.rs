@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::trace::int_map::IntMap;
+use crate::base::int_map::IntMap;
 use crate::trace::line_map::{LANE, LineMap, SOURCE};
 use crate::trace::metadata::Metadata;
 use crate::trace::timelines::{Rank, Timelines};

@@ -3,26 +3,24 @@
 //! New line ids depend on how many lanes every line needs, so the trace is read twice: once to
 //! count, and once, with the same decisions, to write.
 
-pub(super) mod fit;
-
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use serde::Serialize;
 
 use super::wholes::{WholeId, Wholes};
+use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
-use crate::trace::batch::Order;
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Drawable, Vertex};
-use crate::trace::error::{Error, Result};
-use crate::trace::int_map::IntMap;
+use crate::trace::lane_fit::{Lanes, Shape};
 use crate::trace::line_map::LANE;
 use crate::trace::metadata::Metadata;
-use crate::trace::report::Report;
+use crate::trace::order::Order;
 use crate::trace::timelines::{Timelines, unmapped_line};
-use fit::{Lanes, Shape};
 
 /// What a lane takes while it is filled, and then in the line maps and the previews.
 const BYTES_PER_LANE: usize = 1100;

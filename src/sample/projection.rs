@@ -6,15 +6,15 @@ use std::ops::RangeInclusive;
 use super::ProjectOptions;
 use super::grid::{Grid, check_side, spread};
 use super::index::{Index, Indexer, Pick, Recipe};
+use super::mark::Mark;
 use super::rows::{Row, lanes};
-use super::sample::Mark;
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
+use crate::base::text::Text;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
-use crate::trace::error::{Error, Result};
 use crate::trace::line_map::{LANE, SOURCE, WORLD_RANK};
-use crate::trace::report::Report;
 use crate::trace::select::Selector;
-use crate::trace::text::Text;
 use crate::trace::timelines::choose_map;
 
 /// Rows are sampled in bands of about this many pixels, to bound the memory.

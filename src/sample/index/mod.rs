@@ -17,11 +17,11 @@ use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
 use super::rows::{Lane, Namer, Row, lanes};
+use crate::base::cancel;
+use crate::base::error::{Error, Result};
+use crate::base::report::Report;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
-use crate::trace::cancel;
-use crate::trace::error::{Error, Result};
-use crate::trace::report::Report;
 use crate::trace::select::Selection;
 use crate::trace::timelines::{Timelines, choose_map};
 pub use build::info_key;

@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::ExportOptions;
+use super::export::ExportOptions;
+use crate::base::error::Result;
+use crate::base::report::Report;
+use crate::base::text::for_terminal;
 use crate::formats::print::Page;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit, cut};
-use crate::trace::error::Result;
 use crate::trace::profile::Budget;
 use crate::trace::profile::budget::{Claim, Held};
 use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
 use crate::trace::profile::paths::check_listing;
-use crate::trace::report::Report;
 use crate::trace::select::Selector;
-use crate::trace::text::for_terminal;
 use crate::trace::timelines::Rank;
 
 /// Less than this rounds to 0 ns, and gets no line.
@@ -69,7 +69,7 @@ fn sweep(
     let mut sweep = Sweep::new(timelines.len(), reader.metadata());
     let mut sums = Sums { seconds: HashMap::default(), claim: budget.empty_claim(), room: Ok(()) };
     let mut claimed_paths = 0;
-    super::selected(reader, selector, |primitive| {
+    crate::formats::export::selected(reader, selector, |primitive| {
         if sweep.is_call(primitive) {
             let place = timelines.place(primitive.first().line)?;
             let interval =

@@ -1,8 +1,8 @@
 //! The processes of one `mpiexec`. Without the `mpi` feature, a team is this process alone.
 
-use super::Indexer;
-use crate::trace::error::Result;
-use crate::trace::resources::Resources;
+use super::index::Indexer;
+use crate::base::error::Result;
+use crate::base::resources::Resources;
 
 /// Rank 0's hold on the other ranks. Dropping it lets them go.
 #[derive(Default)]

@@ -10,17 +10,17 @@ use foldhash::HashMap;
 use super::Recipe;
 use super::file::{Contents, IndexFile, TrackWriter};
 use super::shard::Share;
-use crate::ops::project::rows::{Lane, by_line};
+use crate::base::error::{Error, Result};
+use crate::sample::rows::{Lane, by_line};
 use crate::slog2::reader::Reader;
 use crate::slog2::unpack::unpack;
-use crate::trace::batch::Order;
 use crate::trace::call_path::{CallPaths, Observer, ROOT, Sweep, Visit};
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::Drawable;
-use crate::trace::error::{Error, Result};
 use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::PerCategory;
+use crate::trace::order::Order;
 use crate::trace::timelines::unmapped_line;
 
 /// What a call path takes in the sweep, in the index and in a picture.
