@@ -1,10 +1,12 @@
 //! What any program needs: errors, reports, memory, threads, sorting, text and units.
 
 pub mod batch;
+pub mod budget;
 pub mod cancel;
 pub mod error;
 pub mod files;
 pub mod int_map;
+pub mod pool;
 pub mod progress;
 pub mod report;
 pub mod resources;

@@ -5,16 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::error::{InFile, Result};
+use super::pool::Pool;
 pub use super::progress::Progress;
-use super::system::address_space;
-use super::units::show_size;
 
-/// A `--memory` below this is meant to make other work spill, and ordinary analyses still fit.
-pub const MIN_LIMIT: usize = 16 << 20;
-/// The limit where the user gave no `--memory`: a Cube profile of a large run is this big.
-const DEFAULT_LIMIT: usize = 2 << 30;
-/// No tool can work without a trace's tables. This holds those of the most names or lines that an import takes.
-const MIN_TABLE_LIMIT: usize = 256 << 20;
+pub const DEFAULT_MEMORY: usize = 512 << 20;
 
 /// Limits for one run. They never change the bytes of the result.
 #[derive(Debug, Clone)]
@@ -35,7 +29,7 @@ impl Default for Resources {
     fn default() -> Self {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
-            memory: 512 << 20,
+            memory: DEFAULT_MEMORY,
             tmpdir: std::env::temp_dir(),
             is_memory_chosen: false,
             progress: Arc::default(),
@@ -44,31 +38,8 @@ impl Default for Resources {
 }
 
 impl Resources {
-    /// The most bytes of an analysis that cannot spill.
-    pub(crate) fn limit(&self) -> usize {
-        let limit = match self.is_memory_chosen {
-            true => self.memory,
-            // The other half is for the program, its threads and the trace's tables.
-            false => DEFAULT_LIMIT.max(self.memory).min(address_space() / 2),
-        };
-        limit.max(MIN_LIMIT)
-    }
-
-    /// Refuses a table that takes about `bytes`, if that is past the limit. `what` names its entries.
-    #[inline]
-    pub(crate) fn check_table(
-        &self,
-        bytes: usize,
-        what: impl FnOnce() -> String,
-    ) -> Result<(), String> {
-        if bytes <= MIN_TABLE_LIMIT || bytes <= self.limit() {
-            return Ok(());
-        }
-        let limit = show_size(self.limit().max(MIN_TABLE_LIMIT) as u64);
-        Err(format!(
-            "{} take more than {limit} of memory: raise --memory, or take a part of the trace",
-            what()
-        ))
+    pub(crate) fn pool(&self) -> Pool {
+        Pool::new(self.threads)
     }
 
     /// How errors name a temporary file.

@@ -10,6 +10,7 @@ use std::os::unix::fs::FileExt;
 use byteorder::{ByteOrder, NativeEndian as Ne};
 
 use super::batch::{Batch, Key, Row, sort_rows};
+use super::budget::Share;
 use super::error::{InFile, Result};
 use super::resources::Resources;
 
@@ -31,14 +32,13 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    /// A sorter that may use one part in `share` of the memory.
-    pub fn new(resources: &Resources, share: usize) -> Self {
+    pub fn new(resources: &Resources, share: Share) -> Self {
         Self {
             held: Batch::default(),
             spare: Batch::default(),
             scratch: Vec::new(),
             release_at: FEWEST_TO_RELEASE,
-            budget: (resources.memory / share).clamp(4 << 10, 1 << 30),
+            budget: resources.share(share).clamp(4 << 10, 1 << 30),
             resources: resources.clone(),
             spill: None,
             runs: Vec::new(),
@@ -246,8 +246,9 @@ mod tests {
         let key = |n: u32| [u64::from(n / 8 + n * 7919 % 50), 0, 0];
         let mut expected: Vec<u32> = (0..9000).collect();
         expected.sort_by_key(|&n| key(n));
-        for memory in [1, 1 << 20] {
-            let mut sorter = Sorter::new(&Resources { memory, ..Resources::default() }, 1);
+        for memory in [1, 2 << 20] {
+            let mut sorter =
+                Sorter::new(&Resources { memory, ..Resources::default() }, Share::Main);
             let mut seen = Vec::new();
             let mut take = |_: Key, bytes: &[u8]| {
                 seen.push(Ne::read_u32(bytes));

@@ -4,23 +4,21 @@ use std::io::{Read, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
+use super::budget::Share;
 use super::error::{InFile, Result};
 use super::resources::Resources;
-
-/// A writer has many spools at once, so by default each may take one part in so many of the memory.
-const DEFAULT_SHARE: usize = 512;
 
 pub struct Spool {
     /// Made at the first write.
     file: Option<SpooledTempFile>,
     pending: Vec<u8>,
     len: usize,
-    share: usize,
+    share: Share,
 }
 
 impl Default for Spool {
     fn default() -> Self {
-        Self::new(DEFAULT_SHARE)
+        Self::new(Share::Spool)
     }
 }
 
@@ -28,8 +26,7 @@ impl Spool {
     /// Writes are gathered up to this size, and reads give this much at a time.
     pub const CHUNK: usize = 72 << 10;
 
-    /// A spool that may take one part in `share` of the memory.
-    pub fn new(share: usize) -> Self {
+    pub fn new(share: Share) -> Self {
         Self { file: None, pending: Vec::new(), len: 0, share }
     }
 
@@ -45,7 +42,7 @@ impl Spool {
             return Ok(());
         }
         let file = self.file.get_or_insert_with(|| {
-            SpooledTempFile::new_in(resources.memory / self.share, &resources.tmpdir)
+            SpooledTempFile::new_in(resources.share(self.share), &resources.tmpdir)
         });
         file.write_all(&self.pending)
             .and_then(|()| file.write_all(bytes))

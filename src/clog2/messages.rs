@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::lines::Slot;
 use super::record::{Message, Origin, Process};
 use crate::base::batch::Key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -104,7 +105,7 @@ impl Messages {
             }
         }
         self.count += 1;
-        if self.count * BYTES_PER_END > self.resources.memory / 2 {
+        if self.count * BYTES_PER_END > self.resources.share(Share::Main) {
             self.spill()?;
         }
         Ok(None)
@@ -112,7 +113,8 @@ impl Messages {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let sorters = self.spilled.insert([(); 2].map(|()| Sorter::new(&self.resources, 8)));
+        let sorters =
+            self.spilled.insert([(); 2].map(|()| Sorter::new(&self.resources, Share::SideSort)));
         for (channel, Queue { first, later }) in std::mem::take(&mut self.waiting) {
             let channel = channel.into();
             first.push_to(channel, sorters)?;

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::export::ExportOptions;
+use crate::base::budget::claim::{Claim, Held};
 use crate::base::error::Result;
 use crate::base::report::Report;
 use crate::base::text::for_terminal;
@@ -12,7 +13,6 @@ use crate::formats::print::Page;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit, cut};
 use crate::trace::profile::Budget;
-use crate::trace::profile::budget::{Claim, Held};
 use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
 use crate::trace::profile::paths::check_listing;
 use crate::trace::select::Selector;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::wholes::Wholes;
 use crate::base::batch::{Key, key_time, time_key};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::sorter::{Sorted, Sorter};
@@ -177,7 +178,7 @@ impl Side {
         let keys = PerCategory::new(categories, |c| {
             Some((c.format.clone(), c.format.positions(&keys).unwrap_or(lacking.clone()), by_rank))
         });
-        Ok(Self { keys, sorter: Sorter::new(&reader.resources, 6), blank: 0 })
+        Ok(Self { keys, sorter: Sorter::new(&reader.resources, Share::SideSort), blank: 0 })
     }
 
     fn add(

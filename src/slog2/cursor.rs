@@ -12,6 +12,7 @@ use super::header::Head;
 use super::node::NodeReader;
 use super::reader::{ALL_TIME, Reader};
 use crate::base::batch::{Batch, Key, Row, sort_rows, time_key};
+use crate::base::budget::Share;
 use crate::base::cancel;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
@@ -37,7 +38,7 @@ struct Loader {
 
 /// Whether a node of this size can be held whole, with its rows, beside all else.
 fn fits(size: usize, resources: &Resources) -> bool {
-    size <= (resources.memory / 20).max(PART_BYTES)
+    size <= (resources.share(Share::Node)).max(PART_BYTES)
 }
 
 impl Loader {
@@ -75,7 +76,7 @@ impl Loader {
     }
 
     fn in_parts(&mut self, head: &Head) -> Result<Open> {
-        let mut sorter = Sorter::new(&self.resources, 16);
+        let mut sorter = Sorter::new(&self.resources, Share::Buffers);
         self.nodes.read_in_parts(head, self.order, |part| {
             let mut wanted = part.rows.iter().filter(|row| self.overlaps(row));
             wanted.try_for_each(|row| sorter.push(row.key, [row.of(&part.bytes)]))

@@ -4,6 +4,7 @@ use super::header::too_large;
 use super::node::encode_drawable;
 use super::preview::{Cell, Preview};
 use crate::base::batch::{Key, Row, sort_rows};
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -62,9 +63,9 @@ impl Node {
         let most = if self.spilled.is_some() {
             0
         } else if self.depth == 0 {
-            resources.memory / 16
+            resources.share(Share::Buffers)
         } else {
-            resources.memory / 64
+            resources.share(Share::HigherNode)
         };
         if self.bytes.len() > most.max(1 << 16) { self.spill(resources) } else { Ok(()) }
     }
@@ -72,9 +73,9 @@ impl Node {
     #[cold]
     fn spill(&mut self, resources: &Resources) -> Result<()> {
         let is_first = self.spilled.is_none();
-        let sorters = self
-            .spilled
-            .get_or_insert_with(|| Box::new([(); 2].map(|()| Sorter::new(resources, 48))));
+        let sorters = self.spilled.get_or_insert_with(|| {
+            Box::new([(); 2].map(|()| Sorter::new(resources, Share::HigherNode)))
+        });
         for (rows, sorter) in self.lists.iter_mut().zip(&mut **sorters) {
             rows.drain(..).try_for_each(|row| sorter.push(row.key, [row.of(&self.bytes)]))?;
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
+use crate::base::budget::claim::Held;
 use crate::base::error::Result;
 use crate::trace::names::bare;
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::Draft;
 use crate::trace::profile::{ALL, Profile, Row};
 

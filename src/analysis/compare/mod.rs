@@ -8,8 +8,8 @@ use foldhash::HashMap;
 
 use crate::analysis::mpi::can_wait;
 use crate::analysis::profile::variation::Spread;
+use crate::base::budget::claim::{Claim, Held};
 use crate::base::error::{Error, Result};
-use crate::trace::profile::budget::{Claim, Held};
 use crate::trace::profile::rows::Draft;
 use crate::trace::profile::{ALL, Fold, Metric, Profile, Row, SECONDS, TIME};
 use matching::{RankMatch, match_paths};

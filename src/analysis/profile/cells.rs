@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
+use crate::base::budget::claim::{Claim, Held};
 use crate::base::error::Result;
 use crate::trace::call_path::PathId;
 use crate::trace::profile::Budget;
-use crate::trace::profile::budget::{Claim, Held};
 
 /// A path gets a cell for every rank once one in so many has run it.
 const SPARSENESS: usize = 16;

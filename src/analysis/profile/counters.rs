@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::cells::Cells;
+use crate::base::budget::claim::Claim;
 use crate::base::error::Result;
 use crate::trace::call_path::{PathId, ROOT, Visit};
 use crate::trace::drawable::Drawable;
@@ -18,7 +19,6 @@ use crate::trace::expr::Datum;
 use crate::trace::info::Format;
 use crate::trace::metadata::{Metadata, PerCategory};
 use crate::trace::profile::Budget;
-use crate::trace::profile::budget::Claim;
 
 /// Fewer rises than this may be chance.
 const LEAST_RISES: u64 = 4;

@@ -1,10 +1,10 @@
 //! Rows from the cells of the sweep's paths, of which several may have the same names.
 
 use super::cells::Summed;
+use crate::base::budget::claim::Held;
 use crate::base::error::Result;
 use crate::trace::call_path::PathId;
 use crate::trace::profile::Budget;
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::{Draft, RowId, Store};
 
 /// Which of the sweep's paths make up each of a profile's.

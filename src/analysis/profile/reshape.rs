@@ -5,8 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use crate::analysis::mpi::MpiKind;
+use crate::base::budget::claim::Held;
 use crate::base::error::{Error, Result};
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::{Draft, RowId, Store, ZEROS};
 use crate::trace::profile::{ALL, Filling, Fold, Member, Metric, PathTree, Profile, TIME, Values};
 

@@ -5,9 +5,9 @@ use std::io::Write;
 use super::tables::{Shown, SortBy, Written};
 use super::variation::Spread;
 use crate::analysis::table::{Cell, Table};
+use crate::base::budget::claim::Held;
 use crate::base::error::Result;
 use crate::base::report::counted;
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::paths::Speller;
 use crate::trace::profile::{ALL, Fold};
 

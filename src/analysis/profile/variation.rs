@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
+use crate::base::budget::claim::Held;
 use crate::base::error::Result;
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::{ALL, Fold, Profile, Row, SECONDS};
 
 /// Sums are made in so many independent chains, which the processor runs side by side.

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::event::Event;
 use super::tables::Tables;
 use super::{Exported, Importer};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::resources::{Progress, Resources};
 use crate::base::sorter::Sorter;
@@ -32,7 +33,7 @@ pub fn read(text: &Source, resources: &Resources, salvage: bool) -> Result<(Impo
         let mut document = Document {
             importer: Importer::new(text.name(), resources, salvage),
             stream: Stream::new(text, &resources.progress),
-            links: Sorter::new(resources, 4),
+            links: Sorter::new(resources, Share::Pending),
             late_tables: None,
         };
         tables.into_iter().for_each(|tables| document.importer.adopt(tables));

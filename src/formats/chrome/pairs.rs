@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::Importer;
 use crate::base::batch::{Batch, Key};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -105,7 +106,7 @@ pub fn pair(importer: &mut Importer, links: Sorter, resources: &Resources) -> Re
         entered: 0,
         sequencer: Sequencer::default(),
         early: Batch::default(),
-        rowless: Sorter::new(resources, 8),
+        rowless: Sorter::new(resources, Share::SideSort),
     };
     let mut chain = None;
     links.finish()?.for_each(|key, bytes| {

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use crate::base::budget::claim::Claim;
 use crate::base::error::Result;
 use crate::formats::numbers::Scalar;
 use crate::formats::xml::{Document, Element};
-use crate::trace::profile::budget::Claim;
 use crate::trace::profile::{ALL, BYTES, Budget, Fold, Member, PathTree, SECONDS};
 
 /// What an element costs while the anchor is parsed: its node, and its entries in lists and maps.

@@ -10,12 +10,12 @@ use std::thread;
 
 use flate2::bufread::MultiGzDecoder;
 
+use crate::base::budget::claim::Held;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::report::{Report, a_few};
 use crate::base::resources::Resources;
 use crate::base::source::Source;
 use crate::base::text_file;
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::{Budget, Filling, Metric, Profile, TIME, Values};
 use anchor::{Anchor, Stored};
 use archive::Member;

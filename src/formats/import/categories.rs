@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::fields::{Fields, key_list};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::resources::Resources;
@@ -56,7 +57,7 @@ const COUNTERS: usize = 3;
 
 impl Categories {
     pub fn new(file: &str, resources: &Resources) -> Self {
-        let budget = MIN_NAME_BUDGET.max(resources.memory / 2);
+        let budget = MIN_NAME_BUDGET.max(resources.share(Share::Main));
         Self { file: file.to_owned(), budget, ..Self::default() }
     }
 

@@ -3,6 +3,7 @@
 use byteorder::{ByteOrder, LittleEndian as Le};
 
 use crate::base::batch::Key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -55,7 +56,7 @@ pub struct Sink {
 impl Sink {
     pub fn new(resources: &Resources) -> Self {
         Self {
-            sorter: Sorter::new(resources, 2),
+            sorter: Sorter::new(resources, Share::Main),
             used: Vec::new(),
             sequencer: Sequencer::default(),
         }

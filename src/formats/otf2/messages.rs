@@ -10,6 +10,7 @@ use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
 
 use crate::base::batch::Key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::report::Report;
 use crate::base::resources::Resources;
@@ -79,8 +80,8 @@ fn arrow(sink: &mut Sink, category: i32, tag: u32, send: End, receive: End) -> R
 
 impl Messages {
     pub fn new(resources: &Resources, sorts: bool) -> Self {
-        let sorters = sorts.then(|| [(); 2].map(|()| Sorter::new(resources, 8)));
-        Self { sorters, memory: resources.memory / 4, ..Self::default() }
+        let sorters = sorts.then(|| [(); 2].map(|()| Sorter::new(resources, Share::SideSort)));
+        Self { sorters, memory: resources.share(Share::Pending), ..Self::default() }
     }
 
     pub fn cancel(&mut self, send: Point) {

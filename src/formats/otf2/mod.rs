@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use super::import::categories::Categories;
 use super::import::lines;
 use super::import::sink::{Outlet, Sink};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::{Report, a_few};
 use crate::base::resources::Resources;
@@ -161,7 +162,7 @@ impl Archive {
     ) -> Result<()> {
         let count = trace.places.locations.len().max(1);
         let (piece, turn) = (
-            (resources.memory / 16 / count).clamp(1 << 10, 1 << 16),
+            (resources.share(Share::Buffers) / count).clamp(1 << 10, 1 << 16),
             (16_384 / count).clamp(16, 1024),
         );
         let (mut readers, mut behind, mut counters) = (Vec::new(), BinaryHeap::new(), Vec::new());

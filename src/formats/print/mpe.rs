@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::{Page, PrintOptions, PrintView};
 use crate::base::batch::Key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::sorter::Sorter;
 use crate::slog2::header::Block;
@@ -276,7 +277,8 @@ pub fn print(
         count += 1;
         page.line(format_args!("{count}: {}", Shown(order.drawable(key, bytes), &categories)))
     };
-    let (mut sorter, mut builder) = (Sorter::new(&reader.resources, 2), Builder::default());
+    let (mut sorter, mut builder) =
+        (Sorter::new(&reader.resources, Share::Main), Builder::default());
     let window = from.max(*selector.window.start())..=to.min(*selector.window.end());
     reader.window(order, window).for_each(|drawable| {
         let is_inside = if order == Order::Start {

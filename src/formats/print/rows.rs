@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::{Page, PrintFormat, PrintOptions};
 use crate::base::batch::time_key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::int_map::IntMap;
 use crate::base::sorter::Sorter;
@@ -248,7 +249,8 @@ pub fn print(
         page.end_line()
     };
     // Members end in no order that the tree knows, so end order is start order, sorted again.
-    let mut by_end = (options.order == Order::End).then(|| Sorter::new(&reader.resources, 2));
+    let mut by_end =
+        (options.order == Order::End).then(|| Sorter::new(&reader.resources, Share::Main));
     let mut serials = Serials::default();
     let drawables = reader.window(Order::Start, selector.window.clone());
     let open =

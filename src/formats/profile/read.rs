@@ -10,9 +10,9 @@ use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor
 use serde::{Deserialize, Deserializer};
 
 use super::{SPARSE_VERSION, SavedMetric, SavedPath};
+use crate::base::budget::claim::Claim;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::source::Source;
-use crate::trace::profile::budget::Claim;
 use crate::trace::profile::rows::{RowId, ZEROS};
 use crate::trace::profile::{Budget, Filling, Member, Metric, PathTree, Profile};
 

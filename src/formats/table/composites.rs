@@ -1,6 +1,7 @@
 //! Putting the rows that share a `composite` number together again.
 
 use crate::base::batch::{Batch, key_time};
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -31,7 +32,7 @@ impl Composites {
         let known = used
             .map(|category| (category.name.to_str().into_owned(), category.format.keys()))
             .collect();
-        Self { members: Sorter::new(resources, 4), known }
+        Self { members: Sorter::new(resources, Share::Pending), known }
     }
 
     pub fn add(&mut self, serial: u64, member: Drawable<'_>) -> Result<()> {

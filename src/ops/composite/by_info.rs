@@ -1,6 +1,7 @@
 //! One composite from all primitives of a timeline that have the same info value.
 
 use super::{CompositeOptions, Gathering, Output, PREFIX};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::sorter::Sorter;
@@ -58,7 +59,7 @@ pub fn group(
     let category = if codes.is_empty() { 0 } else { metadata.add_category(own) };
 
     let timelines = reader.timelines(options.map.as_deref())?;
-    let (mut sorter, mut crossing) = (Sorter::new(&reader.resources, 3), 0);
+    let (mut sorter, mut crossing) = (Sorter::new(&reader.resources, Share::Paired), 0);
     let opened = read_loose(
         reader,
         |category| places.0.get(category).is_some(),

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::{EditOptions, split_spec};
 use crate::base::batch::{key_time, time_key};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::sorter::Sorter;
@@ -181,7 +182,7 @@ pub fn shade(
         value.eval(drawable, &timelines).number().filter(|x| x.is_finite())
     };
 
-    let (mut sorter, mut blank) = (Sorter::new(&reader.resources, 2), 0);
+    let (mut sorter, mut blank) = (Sorter::new(&reader.resources, Share::Main), 0);
     reader.drawables(Order::Start).for_each(|drawable| {
         for one in with_members(drawable) {
             let Some(&slot) = slots.get(one.category()) else { continue };

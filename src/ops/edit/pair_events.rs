@@ -2,6 +2,7 @@
 
 use super::EditOptions;
 use crate::base::batch::Batch;
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::sorter::Sorter;
@@ -111,7 +112,7 @@ pub fn pair(
     let timelines = reader.timelines(options.map.as_deref())?;
 
     // Sorted by what they must share, the events of one group follow each other in time.
-    let (mut sorter, mut lone) = (Sorter::new(&reader.resources, 3), [0, 0]);
+    let (mut sorter, mut lone) = (Sorter::new(&reader.resources, Share::Paired), [0, 0]);
     let mut last_times = vec![f64::NAN; timelines.len()];
     let mut has_ties = false;
     writer.expect_any_order();

@@ -11,6 +11,7 @@ use std::collections::binary_heap::PeekMut;
 use serde::Serialize;
 
 use crate::base::batch::{Key, key_time, time_key};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
 use crate::base::report::Report;
@@ -80,7 +81,7 @@ pub fn merge(readers: &[Reader], mut writer: Writer, options: &MergeOptions) -> 
 
     let resources = writer.resources().clone();
     let mut output = Output { builder: Builder::default(), undescribed };
-    if readers.iter().map(Reader::footprint).sum::<usize>() <= resources.memory / 2
+    if readers.iter().map(Reader::footprint).sum::<usize>() <= resources.share(Share::Main)
         || readers.len() == 1
     {
         interleave(&inputs, &mut output, &mut writer, &resources)?;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::track::{Cursor, Damaged, Entry, MAX_BLOCK, Word};
+use crate::base::budget::Share;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
@@ -77,7 +78,7 @@ impl TrackWriter {
             size: MARK.len() as u64,
             block_size: (memory / busy.max(1)).clamp(MIN_BLOCK, MAX_BLOCK),
             blocks: vec![Vec::new(); tracks],
-            entries: Sorter::new(resources, 8),
+            entries: Sorter::new(resources, Share::SideSort),
             failure: None,
         })
     }

@@ -10,6 +10,7 @@ use super::feed::Feed;
 use super::reader::Reader;
 use super::tree::Tree;
 use crate::base::batch::time_key;
+use crate::base::budget::Share;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::report::Report;
 use crate::base::resources::Resources;
@@ -100,7 +101,7 @@ impl Direct {
     fn push_late(&mut self, mut drawable: Drawable<'_>) -> Result<()> {
         // What is in the tree counts as opened first, since a file keeps only the order.
         drawable.stamp.opened |= 1 << 63;
-        let late = self.late.get_or_insert_with(|| Sorter::new(&self.resources, 4));
+        let late = self.late.get_or_insert_with(|| Sorter::new(&self.resources, Share::Pending));
         late.push(Order::End.key(drawable.stamp), [drawable.bytes])
     }
 }
@@ -180,7 +181,7 @@ impl Writer {
 
     /// Says, before the first drawable, that they will not come in end order.
     pub(crate) fn expect_any_order(&mut self) {
-        self.sorter.get_or_insert_with(|| Sorter::new(&self.target.resources, 3));
+        self.sorter.get_or_insert_with(|| Sorter::new(&self.target.resources, Share::Paired));
     }
 
     /// Promises that no later drawable ends before `time`, so that the sort can let go of earlier ones.

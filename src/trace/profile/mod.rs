@@ -1,6 +1,5 @@
 //! A profile: a value for each metric, call path and rank.
 
-pub mod budget;
 pub mod naming;
 pub mod paths;
 pub mod rows;
@@ -10,9 +9,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+pub use crate::base::budget::Budget;
+use crate::base::budget::claim::{Claim, Held};
 use crate::base::error::Result;
-pub use budget::Budget;
-use budget::{Claim, Held};
 pub use paths::{ALL, PathTree};
 pub use rows::Row;
 use rows::{Draft, RowId, Store, ZEROS};

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::budget::Held;
 use super::{ALL, Budget, PathTree};
+use crate::base::budget::claim::Held;
 use crate::base::error::Result;
 use crate::base::int_map::IntMap;
 use crate::trace::call_path::CallPaths;

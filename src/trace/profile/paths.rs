@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::budget::{Budget, Claim, Held};
+use crate::base::budget::claim::{Budget, Claim, Held};
 use crate::base::error::{Error, Result};
 use crate::base::units::show_size;
 

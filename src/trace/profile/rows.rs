@@ -1,7 +1,7 @@
 //! Rows of values by rank. One that is mostly zeros is stored as its other values.
 
 use super::Fold;
-use super::budget::{Budget, Held};
+use crate::base::budget::claim::{Budget, Held};
 use crate::base::error::Result;
 
 /// A row is sparse if at most one rank in so many has a value. Dense rows are faster to work on.

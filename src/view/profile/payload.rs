@@ -12,8 +12,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::analysis::profile::tables::Shown;
+use crate::base::budget::claim::Held;
 use crate::base::error::{Error, InFile, Result};
-use crate::trace::profile::budget::Held;
 use crate::trace::profile::rows::Store;
 use crate::trace::profile::{Fold, Member, PathTree};
 use crate::view::mesh::look::{ColorMap, Look};

@@ -11,6 +11,7 @@ use tokio::sync::{Mutex, Semaphore};
 
 use super::reply::{Refusal, blocking};
 use super::{Later, lock};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
 use crate::base::resources::Resources;
@@ -103,7 +104,7 @@ impl Traces {
         resources: &Resources,
     ) -> Result<Self> {
         let footprint = readers.iter().map(Reader::footprint).max().unwrap_or(0);
-        let readings = (resources.memory / 2 / footprint.max(16 << 20)).clamp(1, 8);
+        let readings = (resources.share(Share::Main) / footprint.max(16 << 20)).clamp(1, 8);
         let mut all = Vec::new();
         for reader in readers {
             reader.timelines(None)?;

@@ -14,16 +14,12 @@ use super::{Execution, Run};
 use crate::analysis::diagnose::roles::Role;
 use crate::analysis::diagnose::stats::{Norm, Series, Top};
 use crate::base::batch::Key;
+use crate::base::budget::Share;
 use crate::base::error::Result;
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
 use crate::base::spool::Spool;
 use crate::trace::call_path::PathId;
-
-/// One part in so many of the memory is for tallies, for the sort, and for the finished cells.
-const TALLY_SHARE: usize = 3;
-const SORT_SHARE: usize = 8;
-const CELL_SHARE: usize = 16;
 
 /// The executions of one call path on one timeline.
 #[derive(Debug, Clone, Copy)]
@@ -145,8 +141,8 @@ impl Tallies {
         let bytes_each = 3 * size_of::<Tally>() + size_of::<f32>() * (sample_size + 1);
         Self {
             held: HashMap::default(),
-            max_held: resources.memory / TALLY_SHARE / bytes_each,
-            overflow: Sorter::new(resources, SORT_SHARE),
+            max_held: resources.share(Share::Paired) / bytes_each,
+            overflow: Sorter::new(resources, Share::SideSort),
             sample_size,
         }
     }
@@ -188,7 +184,7 @@ impl Tallies {
         let mut held: Vec<_> = held.collect();
         held.sort_unstable_by_key(key_of);
         let mut held = held.into_iter().peekable();
-        let mut spool = Spool::new(CELL_SHARE);
+        let mut spool = Spool::new(Share::Buffers);
         let mut sorted = self.overflow.finish()?;
         while let Some((own_key, _)) = sorted.peek() {
             let (path, timeline) = (own_key[1] as PathId, own_key[2] as u32);

@@ -1,4 +1,4 @@
-//! The memory that profiles may hold. It is claimed before it is allocated, and cannot spill.
+//! The memory that an analysis holds. It is claimed before it is allocated, and cannot spill.
 
 use std::hash::Hash;
 use std::io;
@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
-use crate::base::error::{Error, Result};
 #[cfg(test)]
-use crate::base::resources::MIN_LIMIT;
+use crate::base::budget::MIN_LIMIT;
+use crate::base::error::{Error, Result};
 use crate::base::resources::Resources;
 use crate::base::system::reserve_in_large_pages;
 use crate::base::units::show_size;

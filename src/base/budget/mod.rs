@@ -1,0 +1,97 @@
+//! The one budget: who may take how much of `--memory`.
+//!
+//! What can spill to a temporary file gets a [`Share`]. What cannot is held against a limit: the
+//! tables of a trace as a whole, and an analysis by claims on a [`Budget`].
+
+pub mod claim;
+
+pub use claim::Budget;
+
+use super::resources::{DEFAULT_MEMORY, Resources};
+use super::system::address_space;
+use super::units::show_size;
+
+/// A `--memory` below this is meant to make other work spill, and ordinary analyses still fit.
+pub const MIN_LIMIT: usize = 16 << 20;
+/// The limit where the user gave no `--memory`: a Cube profile of a large run is this big.
+const DEFAULT_LIMIT: usize = 2 << 30;
+/// No tool can work without a trace's tables. This holds those of the most names or lines that an import takes.
+const MIN_TABLE_LIMIT: usize = 256 << 20;
+
+/// The writer closes a leaf at this size at the latest, unless `--leaf-size` says otherwise.
+pub const MAX_LEAF: usize = 32 << 20;
+
+// What a default writer makes, a default reader holds. The last drawables may pass a leaf's size.
+const _: () = assert!(MAX_LEAF + MAX_LEAF / 4 <= DEFAULT_MEMORY / Share::Node.divisor());
+
+/// A use of memory. A tool has at most one of the first two, beside a reader and a writer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Share {
+    /// What a tool mainly holds: an importer's sort, a picture, the blocks of an index.
+    Main,
+    /// One of two that are held at once, such as an operation's sort and the writer's.
+    Paired,
+    /// What waits for its partner or its turn beside the main thing.
+    Pending,
+    /// One of several small sorts.
+    SideSort,
+    /// The largest node that is held whole, and all nodes that are on their way through the pool.
+    /// With its rows and their sort, a node takes three times its bytes.
+    Node,
+    /// Buffers for reading, and the sort of a node that is not held whole.
+    Buffers,
+    /// An open node above the leaves. There is one for each depth.
+    HigherNode,
+    /// One of the dozens of spools that a writer has.
+    Spool,
+}
+
+impl Share {
+    const fn divisor(self) -> usize {
+        match self {
+            Self::Main => 2,
+            Self::Paired => 3,
+            Self::Pending => 4,
+            Self::SideSort => 8,
+            Self::Node => 12,
+            Self::Buffers => 16,
+            Self::HigherNode => 64,
+            Self::Spool => 512,
+        }
+    }
+}
+
+impl Resources {
+    /// The bytes that may be held for one use.
+    #[inline]
+    pub(crate) fn share(&self, share: Share) -> usize {
+        self.memory / share.divisor()
+    }
+
+    /// The most bytes of an analysis that cannot spill.
+    pub(crate) fn limit(&self) -> usize {
+        let limit = match self.is_memory_chosen {
+            true => self.memory,
+            // The other half is for the program, its threads and the trace's tables.
+            false => DEFAULT_LIMIT.max(self.memory).min(address_space() / 2),
+        };
+        limit.max(MIN_LIMIT)
+    }
+
+    /// Refuses a table that takes about `bytes`, if that is past the limit. `what` names its entries.
+    #[inline]
+    pub(crate) fn check_table(
+        &self,
+        bytes: usize,
+        what: impl FnOnce() -> String,
+    ) -> Result<(), String> {
+        if bytes <= MIN_TABLE_LIMIT || bytes <= self.limit() {
+            return Ok(());
+        }
+        let limit = show_size(self.limit().max(MIN_TABLE_LIMIT) as u64);
+        Err(format!(
+            "{} take more than {limit} of memory: raise --memory, or take a part of the trace",
+            what()
+        ))
+    }
+}
