@@ -102,13 +102,34 @@ const MOST_BUCKETS: usize = 4096;
 /// Times spread evenly enough that dealing rows into buckets beats comparing them. Crowded buckets
 /// are dealt again, and one insertion pass finishes the rest.
 pub fn sort_rows(rows: &mut [Row], scratch: &mut Vec<Row>) {
-    if rows.is_sorted_by(|a, b| !before(b, a)) {
+    let run_length =
+        |rows: &[Row]| 1 + rows.windows(2).take_while(|pair| !before(&pair[1], &pair[0])).count();
+    let first = run_length(rows);
+    if first >= rows.len() {
         return;
+    }
+    // A node's two lists are two runs.
+    if first + run_length(&rows[first..]) == rows.len() {
+        return merge(rows, first, scratch);
     }
     if scratch.len() < rows.len() {
         scratch.resize(rows.len(), Row::default());
     }
     deal(rows, &mut scratch[..rows.len()], 0);
+}
+
+/// Merges the sorted rows before `middle` with those after it.
+fn merge(rows: &mut [Row], middle: usize, scratch: &mut Vec<Row>) {
+    scratch.clear();
+    scratch.extend_from_slice(&rows[..middle]);
+    let mut right = middle;
+    for (taken, left) in scratch.iter().enumerate() {
+        while right < rows.len() && before(&rows[right], left) {
+            rows[taken + right - middle] = rows[right];
+            right += 1;
+        }
+        rows[taken + right - middle] = *left;
+    }
 }
 
 #[inline]
@@ -205,9 +226,14 @@ mod tests {
             let row = |at| Row { key: [0, 1, 2].map(|w| word(at, w)), at, len: 0 };
             let mut ours: Vec<Row> = (0..count).map(row).collect();
             let mut theirs = ours.clone();
-            sort_rows(&mut ours, &mut Vec::new());
+            let mut two_runs = ours.clone();
+            let (left, right) = two_runs.split_at_mut(count as usize / 3);
+            [left, right].into_iter().for_each(|run| run.sort_by_key(|row| row.key));
             theirs.sort_by_key(|row| row.key);
-            assert!(ours.iter().zip(&theirs).all(|(a, b)| a.at == b.at));
+            for rows in [&mut ours, &mut two_runs] {
+                sort_rows(rows, &mut Vec::new());
+                assert!(rows.iter().zip(&theirs).all(|(a, b)| a.at == b.at));
+            }
         }
     }
 }

@@ -49,6 +49,13 @@ impl<T: Copy> IntMap<T> {
         self.dense[at] = Some(value);
     }
 
+    pub fn remove(&mut self, id: i32) {
+        match self.dense.get_mut(place(id)) {
+            Some(value) => *value = None,
+            None => _ = self.sparse.remove(&id),
+        }
+    }
+
     #[inline(always)]
     pub fn get_or_insert_with(&mut self, id: i32, make: impl FnOnce() -> T) -> T {
         match self.get(id) {

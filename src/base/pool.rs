@@ -79,6 +79,15 @@ impl Pool {
         outcomes.into_iter().map(|outcome| outcome.map_err(|(_, error)| error)).collect()
     }
 
+    /// Does two things at once. If both fail, the error is the first one's.
+    pub fn both(
+        self,
+        first: impl Fn() -> Result<()> + Sync,
+        second: impl Fn() -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.map([true, false], |is_first| if is_first { first() } else { second() }).map(drop)
+    }
+
     /// What `work` makes of each item, in their order. The error is that of the first that fails.
     pub fn map<I, T: Send>(
         self,

@@ -22,6 +22,8 @@ pub struct Resources {
     pub tmpdir: PathBuf,
     /// The user gave `--memory`, so it also limits what cannot spill: analyses and tables.
     pub(crate) is_memory_chosen: bool,
+    /// A temporary conversion gets previews, as only a tool that shows the tree needs.
+    pub(crate) converts_with_previews: bool,
     pub(crate) progress: Arc<Progress>,
 }
 
@@ -32,6 +34,7 @@ impl Default for Resources {
             memory: DEFAULT_MEMORY,
             tmpdir: std::env::temp_dir(),
             is_memory_chosen: false,
+            converts_with_previews: false,
             progress: Arc::default(),
         }
     }

@@ -18,7 +18,7 @@ pub struct Spool {
 
 impl Default for Spool {
     fn default() -> Self {
-        Self::new(Share::Spool)
+        Self::new(Share::Level)
     }
 }
 

@@ -62,15 +62,16 @@ fn whole_run(
     writer: &mut Writer,
     options: &ConvertOptions,
 ) -> Result<(Metadata, Report)> {
-    let progress = writer.resources().progress.clone();
+    let resources = writer.resources().clone();
     let mut pairer = Pairer::new(log, &log.preamble, writer, options, None);
-    progress.expect(log.end());
-    let mut losses = log.scan(&mut pairer, &progress)?;
+    resources.progress.expect(log.end());
+    let mut losses = log.scan(&mut pairer, &resources)?;
     if pairer.is_contradicted() {
         // The program chose its own event ids. Start again, knowing what they mean.
         writer.restart()?;
-        pairer = Pairer::new(log, &log.preamble, writer, options, Some(&definitions(log)?));
-        losses = log.scan(&mut pairer, &progress)?;
+        pairer =
+            Pairer::new(log, &log.preamble, writer, options, Some(&definitions(log, &resources)?));
+        losses = log.scan(&mut pairer, &resources)?;
     }
     let mut report = Report::default();
     report_damage(&losses, "", &mut report);
@@ -88,8 +89,8 @@ fn rank_by_rank(
     writer: &mut Writer,
     options: &ConvertOptions,
 ) -> Result<(Metadata, Report)> {
-    let progress = writer.resources().progress.clone();
-    let run = Run::survey(logs, &progress)?;
+    let resources = writer.resources().clone();
+    let run = Run::survey(logs, &resources)?;
     let Some(first) = run.logs.values().next() else {
         let name = logs.first().map_or("", |log| log.source.name());
         return Err(Error::input(
@@ -103,9 +104,9 @@ fn rank_by_rank(
     let (mut communicators, mut cut, mut damaged) =
         (Communicators::default(), BTreeSet::new(), false);
     let mut report = Report::default();
-    progress.expect(logs.iter().map(Log::end).sum());
+    resources.progress.expect(logs.iter().map(Log::end).sum());
     for (&rank, log) in &run.logs {
-        let losses = log.scan(&mut Translator::new(&mut pairer, &mut communicators), &progress)?;
+        let losses = log.scan(&mut Translator::new(&mut pairer, &mut communicators), &resources)?;
         report_damage(&losses, &format!(" in rank {rank}'s file"), &mut report);
         cut.extend(losses.stops_early.then_some(rank));
         damaged |= losses.places > 0;

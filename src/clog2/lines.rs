@@ -103,17 +103,6 @@ impl Lines {
             .then_some(id as i32)
     }
 
-    pub fn count(&self) -> usize {
-        self.lines.len()
-    }
-
-    /// The number and the last time of a line that has been met.
-    #[inline]
-    pub fn peek(&self, origin: &Origin) -> Option<(u32, f64)> {
-        let number = self.known(origin)?.number;
-        Some((number, self.lines[number as usize].last))
-    }
-
     /// Notes that a drawable is on this line, so that the maps list it.
     #[inline]
     pub fn mark_used(&mut self, slot: Slot) {

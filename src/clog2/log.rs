@@ -1,16 +1,20 @@
 //! One log file: walking its blocks, and what to do where it is damaged.
 
-use std::hint::black_box;
+use std::sync::Arc;
 
 use byteorder::{BigEndian, ByteOrder, LittleEndian};
 
+use super::decoded::Decoded;
 use super::preamble::{Preamble, is_clog2};
-use super::record::{Block, Definition, Message, Origin, Stop, Visitor};
+use super::record::{Block, Stop, Visitor};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
-use crate::base::resources::Progress;
+use crate::base::pool::{Ordered, Spares};
+use crate::base::resources::Resources;
 use crate::base::source::Source;
 
-const READ_BYTES: usize = 128 << 10;
+/// A job reads and decodes about this much.
+const JOB_BYTES: usize = 512 << 10;
 const TABLE_ENTRY_SIZE: u64 = 40;
 
 #[derive(Debug, Clone)]
@@ -36,6 +40,14 @@ impl Losses {
     pub fn any(&self) -> bool {
         self.stops_early || self.places > 0
     }
+
+    /// Adds those of the blocks that follow.
+    fn extend(&mut self, later: Self) {
+        self.stops_early = later.stops_early;
+        self.places += later.places;
+        self.bytes += later.bytes;
+        self.first = self.first.take().or(later.first);
+    }
 }
 
 /// Whether what reads as an end-of-log record is the start of zeros that have data after them. Stale
@@ -49,24 +61,6 @@ fn is_hole(rest: &[u8]) -> bool {
     let type_at = 20;
     let zeros = rest[type_at..].iter().position(|&byte| byte != 0);
     !is_stamped && zeros.is_some_and(|count| count >= MIN_HOLE)
-}
-
-/// A first pass over a block that only loads, so that the processor waits for many misses at once.
-struct Warmer<'a, V>(&'a V, f64);
-
-impl<V: Visitor> Visitor for Warmer<'_, V> {
-    fn define(&mut self, _: Definition) {}
-
-    #[inline]
-    fn event(&mut self, origin: Origin, _: i32, _: &[u8]) -> Result<()> {
-        self.1 += self.0.warm(&origin);
-        Ok(())
-    }
-
-    #[inline]
-    fn message(&mut self, origin: Origin, _: Message) -> Result<()> {
-        self.event(origin, 0, &[])
-    }
 }
 
 impl Log {
@@ -85,30 +79,62 @@ impl Log {
         self.preamble.table_at.unwrap_or(u64::MAX).min(self.source.len())
     }
 
-    /// Shows `visitor` every record. Only a rank's own file may stop without an end-of-log record.
-    pub fn scan(&self, visitor: &mut impl Visitor, progress: &Progress) -> Result<Losses> {
-        let (size, end) = (self.preamble.block_size, self.end());
-        let (mut offset, mut buffer) = (self.preamble.blocks_at, Vec::new());
+    /// Shows `visitor` every record, while the pool decodes the blocks ahead. Only a rank's own
+    /// file may stop without an end-of-log record.
+    pub fn scan(&self, visitor: &mut impl Visitor, resources: &Resources) -> Result<Losses> {
+        let job_bytes = JOB_BYTES.next_multiple_of(self.preamble.block_size);
+        let mut starts = (self.preamble.blocks_at..self.end()).step_by(job_bytes);
+        let mut jobs = Ordered::new(resources.pool(), resources.share(Share::Buffers));
+        let (log, buffers, spares) =
+            (Arc::new(self.clone()), Spares::default(), Spares::<Decoded>::default());
         let mut losses = Losses { stops_early: true, ..Losses::default() };
-        while offset < end && losses.stops_early {
+        let mut offset = self.preamble.blocks_at;
+        while losses.stops_early {
             if visitor.has_enough() {
                 return Ok(losses);
             }
-            buffer
-                .resize((end - offset).min((READ_BYTES.div_ceil(size) * size) as u64) as usize, 0);
-            self.source.read_at(offset, &mut buffer)?;
-            progress.advance(buffer.len() as u64);
-            for bytes in buffer.chunks(size) {
-                if losses.stops_early {
-                    self.scan_block(Block { offset, bytes }, visitor, &mut losses)?;
-                    offset += size as u64;
-                }
+            while (jobs.is_empty() || jobs.has_room(job_bytes))
+                && let Some(start) = starts.next()
+            {
+                let (log, buffers, mut records) = (log.clone(), buffers.clone(), spares.take());
+                jobs.push(job_bytes, move || {
+                    let mut buffer: Vec<u8> = buffers.take();
+                    buffer.resize((log.end() - start).min(job_bytes as u64) as usize, 0);
+                    let outcome = log.decode(start, &mut buffer, &mut records);
+                    buffers.give(buffer);
+                    (records, outcome)
+                });
             }
+            let Some((mut records, outcome)) = jobs.pop() else { break };
+            records.drain_into(visitor)?;
+            spares.give(records);
+            let (end, later) = outcome?;
+            resources.progress.advance(end.min(self.end()) - offset);
+            losses.extend(later);
+            offset = end;
         }
         if self.preamble.finalized && !self.salvage {
             self.check_whole(offset, &losses)?;
         }
         Ok(losses)
+    }
+
+    /// Fills `buffer` from `offset` on, and decodes its blocks. Returns where the last one ends.
+    fn decode(
+        &self,
+        mut offset: u64,
+        buffer: &mut [u8],
+        records: &mut Decoded,
+    ) -> Result<(u64, Losses)> {
+        self.source.read_at(offset, buffer)?;
+        let mut losses = Losses { stops_early: true, ..Losses::default() };
+        for bytes in buffer.chunks(self.preamble.block_size) {
+            if losses.stops_early {
+                self.scan_block(Block { offset, bytes }, records, &mut losses)?;
+                offset += self.preamble.block_size as u64;
+            }
+        }
+        Ok((offset, losses))
     }
 
     fn scan_block(
@@ -119,11 +145,6 @@ impl Log {
     ) -> Result<()> {
         let Preamble { version, big_endian, finalized, block_size, .. } = self.preamble;
         let is_last = block.offset + 2 * block_size as u64 > self.end();
-        if visitor.is_cold() && version >= 30 && big_endian {
-            let mut warmer = Warmer(&*visitor, 0.0);
-            block.scan::<BigEndian, false>(0, &mut warmer)?;
-            black_box(warmer.1);
-        }
         let mut from = 0;
         loop {
             let stop = match (version, big_endian) {

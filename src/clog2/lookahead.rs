@@ -7,12 +7,13 @@ use super::record::Definition;
 use super::states::{Identities, Identity};
 use crate::base::error::Result;
 use crate::base::int_map::IntMap;
-use crate::base::resources::Progress;
+use crate::base::resources::Resources;
 use crate::trace::info::Format;
 
 pub struct Lookahead<'a> {
     log: &'a Log,
     keys: &'a [String],
+    resources: Resources,
     /// The last format of each start event, once the definitions are known.
     formats: Option<HashMap<i32, Format>>,
     start_events: IntMap<i32>,
@@ -20,9 +21,9 @@ pub struct Lookahead<'a> {
 }
 
 /// Every definition in a log, in order.
-pub fn definitions(log: &Log) -> Result<Vec<Definition>> {
+pub fn definitions(log: &Log, resources: &Resources) -> Result<Vec<Definition>> {
     let mut definitions = Vec::new();
-    log.scan(&mut definitions, &Progress::default())?;
+    log.scan(&mut definitions, &Resources { progress: Default::default(), ..resources.clone() })?;
     Ok(definitions)
 }
 
@@ -32,10 +33,16 @@ fn formats(definitions: &[Definition]) -> HashMap<i32, Format> {
 
 impl<'a> Lookahead<'a> {
     /// Without `ahead`, `log` is scanned for its definitions when they are first needed.
-    pub fn new(log: &'a Log, keys: &'a [String], ahead: Option<&[Definition]>) -> Self {
+    pub fn new(
+        log: &'a Log,
+        keys: &'a [String],
+        ahead: Option<&[Definition]>,
+        resources: &Resources,
+    ) -> Self {
         Self {
             log,
             keys,
+            resources: resources.clone(),
             formats: ahead.map(formats),
             start_events: IntMap::default(),
             known: HashMap::default(),
@@ -52,7 +59,7 @@ impl Identities for Lookahead<'_> {
     fn identity(&mut self, category: i32) -> Result<&Identity> {
         let formats = match &mut self.formats {
             Some(formats) => formats,
-            none => none.insert(formats(&definitions(self.log)?)),
+            none => none.insert(formats(&definitions(self.log, &self.resources)?)),
         };
         // Only a start with info can be compared, so until one is met there is nothing to learn.
         let Some(event) = self.start_events.get(category) else {

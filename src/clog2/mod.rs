@@ -2,6 +2,7 @@
 
 mod catalog;
 pub mod convert;
+mod decoded;
 mod known;
 mod lines;
 pub mod log;

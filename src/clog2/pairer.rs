@@ -22,9 +22,6 @@ use crate::trace::names::Finder;
 use crate::trace::sequence::{CLOG2_INFO, Sequencer};
 use crate::trace::unmatched::Unmatched;
 
-/// The open states of this many lines fit the processor's own cache.
-const LINES_IN_CACHE: usize = 2048;
-
 /// How the records came to an end.
 pub struct Ending<'a> {
     /// MPE did not get to finish the log, or it was damaged since.
@@ -141,15 +138,6 @@ impl Visitor for Pairer<'_> {
         self.output.lines.join(membership);
     }
 
-    fn is_cold(&self) -> bool {
-        self.output.lines.count() > LINES_IN_CACHE
-    }
-
-    #[inline]
-    fn warm(&self, origin: &Origin) -> f64 {
-        self.output.lines.peek(origin).map_or(0.0, |(number, last)| last + self.states.warm(number))
-    }
-
     fn has_enough(&self) -> bool {
         self.catalog.contradicted
     }
@@ -172,7 +160,7 @@ impl<'a> Pairer<'a> {
             options,
             catalog,
             defined_ahead: ahead.is_some(),
-            lookahead: Lookahead::new(log, &options.pair_by, ahead),
+            lookahead: Lookahead::new(log, &options.pair_by, ahead, writer.resources()),
             states: States::new(options.pairing),
             sequencer: Sequencer::with_padding(CLOG2_INFO),
             messages: Messages::new(writer.resources()),

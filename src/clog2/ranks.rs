@@ -11,7 +11,7 @@ use super::log::Log;
 use super::record::{Definition, Membership, Message, Origin, Process, Visitor};
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
-use crate::base::resources::Progress;
+use crate::base::resources::Resources;
 
 const WORLD_CREATE: i32 = 0;
 const INTER_CREATE: i32 = 1000;
@@ -55,10 +55,10 @@ impl Visitor for Survey {
 
 impl<'a> Run<'a> {
     /// Reads each file once. One that stops before it names its rank is left out.
-    pub fn survey(logs: &'a [Log], progress: &Progress) -> Result<Self> {
+    pub fn survey(logs: &'a [Log], resources: &Resources) -> Result<Self> {
         let mut run = Self { logs: BTreeMap::new(), definitions: Vec::new(), thread_count: 1 };
         let (mut first, mut definitions) = (None, BTreeMap::new());
-        progress.expect(logs.iter().map(Log::end).sum());
+        resources.progress.expect(logs.iter().map(Log::end).sum());
         for log in logs {
             let (mut survey, name) = (Survey::default(), log.source.name());
             if log.preamble.finalized {
@@ -67,7 +67,7 @@ impl<'a> Run<'a> {
                     "this is a whole run's log, not one rank's: convert it alone, or use slog2-merge",
                 ));
             }
-            log.scan(&mut survey, progress)?;
+            log.scan(&mut survey, resources)?;
             let Some((rank, world)) = survey.world else { continue };
             let (other, others_world) = first.get_or_insert((name, world.clone()));
             if *others_world != world {

@@ -15,14 +15,14 @@ const BODY_SIZES: [usize; 12] = [0, 0, 112, 104, 40, 8, 40, 24, 16, 48, 48, 8];
 const CLOG_HEAD_SIZE: usize = 24;
 
 /// A process, as a communicator knows it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Process {
     pub comm: i32,
     pub rank: i32,
 }
 
 /// What every record starts with.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Origin {
     /// The record's offset in the file.
     pub at: u64,
@@ -71,14 +71,6 @@ pub trait Visitor {
     fn membership(&mut self, _membership: Membership<'_>) {}
     /// The correction of the rank's clock from here on.
     fn shift(&mut self, _seconds: f64) {}
-    /// Whether the state of its lines is too large for the cache, so that [`Visitor::warm`] pays.
-    fn is_cold(&self) -> bool {
-        false
-    }
-    /// Loads what a record from here will need.
-    fn warm(&self, _origin: &Origin) -> f64 {
-        0.0
-    }
     /// Whether the scan should stop.
     fn has_enough(&self) -> bool {
         false

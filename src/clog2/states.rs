@@ -131,13 +131,6 @@ impl States {
         if line.stack.len() > MOST_ON_STACK { self.crowd(slot, identities) } else { Ok(()) }
     }
 
-    /// Loads the top of a line's stack.
-    #[inline]
-    pub fn warm(&self, number: u32) -> f64 {
-        let top = self.lines.get(number as usize).and_then(|line| line.stack.last());
-        top.map_or(0.0, |open| open.start + f64::from(open.info[0]) + f64::from(open.category))
-    }
-
     #[cold]
     fn crowd(&mut self, slot: Slot, identities: &mut impl Identities) -> Result<()> {
         let line = &mut self.lines[slot.number as usize];

@@ -142,7 +142,10 @@ fn import(input: Input, writer: Writer, options: &ConvertOptions) -> Result<Repo
         Kind::Slog2 if options.salvage => salvage(source, writer),
         Kind::Slog2 => {
             let reader = Reader::new(source, writer.resources())?;
-            Ok(reader.report().clone().and(reader.copy_to(writer, reader.metadata().clone())?))
+            Ok(reader
+                .report()
+                .clone()
+                .and(writer.finish_as_copy(&reader, reader.metadata().clone())?))
         }
     };
     Ok(report.and(imported?))

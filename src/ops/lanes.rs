@@ -63,7 +63,7 @@ pub fn lanes(reader: &Reader, mut writer: Writer, options: &LaneOptions) -> Resu
             "no-composites",
             format!("the trace has no composites, so nothing was moved: {advice}"),
         );
-        return Ok(report.and(reader.copy_to(writer, reader.metadata().clone())?));
+        return Ok(report.and(writer.finish_as_copy(reader, reader.metadata().clone())?));
     }
     numbering.assign(&mut metadata);
     let (mut placer, mut builder) =

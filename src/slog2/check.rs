@@ -82,7 +82,7 @@ pub fn check(reader: &Reader) -> Result<Findings> {
         backward_states: Backward::default(),
     };
     checker.directory();
-    let mut heads = reader.directory.clone();
+    let mut heads = reader.directory.to_vec();
     heads.sort_by_key(Head::id);
     reader.resources.progress.expect(heads.iter().map(|head| u64::from(head.block.size)).sum());
     let mut batch = Batch::default();

@@ -5,123 +5,116 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
-use std::{mem, thread, vec};
+use std::{mem, vec};
 
 use super::header::Head;
-use super::node::NodeReader;
-use super::reader::{ALL_TIME, Reader};
+use super::node::{NodeReader, keep_overlapping};
+use super::reader::Reader;
+use super::scan::{group_length, size_of_all};
 use crate::base::batch::{Batch, Key, Row, sort_rows, time_key};
 use crate::base::budget::Share;
 use crate::base::cancel;
 use crate::base::error::Result;
+use crate::base::pool::{Ordered, Spares};
 use crate::base::resources::Resources;
 use crate::base::sorter::{Sorted, Sorter};
 use crate::trace::drawable::Drawable;
 use crate::trace::order::Order;
 
-/// Nodes cross threads in groups of about this many bytes, to keep wake-ups rare.
-const GROUP_BYTES: usize = 1 << 20;
 /// A node that is too large to hold is handed on in parts of this size.
 const PART_BYTES: usize = 256 << 10;
 
 /// Reads, filters and sorts nodes.
 struct Loader {
     nodes: Arc<NodeReader>,
-    heads: vec::IntoIter<Head>,
+    heads: Vec<Head>,
     order: Order,
     window: RangeInclusive<f64>,
-    scratch: Vec<Row>,
-    used: Receiver<Batch>,
+    /// The buffers of leaves. Higher nodes are small, and would pin large ones for long.
+    spares: Spares<Batch>,
+    scratch: Spares<Vec<Row>>,
     resources: Resources,
 }
 
-/// Whether a node of this size can be held whole, with its rows, beside all else.
-fn fits(size: usize, resources: &Resources) -> bool {
-    size <= (resources.share(Share::Node)).max(PART_BYTES)
-}
-
 impl Loader {
-    fn next(&mut self) -> Option<Result<Open>> {
-        let head = self.heads.next()?;
-        let node = if fits(head.block.size as usize, &self.resources) {
-            self.whole(&head)
-        } else {
-            self.in_parts(&head)
-        };
+    fn load(&self, head: &Head) -> Result<Open> {
+        let fits = head.block.size as usize <= self.resources.share(Share::Node).max(PART_BYTES);
+        let node = if fits { self.whole(head) } else { self.in_parts(head) };
         self.resources.progress.advance(head.block.size.into());
-        Some(node)
+        node
     }
 
-    fn overlaps(&self, row: &Row) -> bool {
-        let drawable = self.order.drawable(row.key, &[]);
-        drawable.end() >= *self.window.start() && drawable.start() <= *self.window.end()
-    }
-
-    fn whole(&mut self, head: &Head) -> Result<Open> {
-        let size = head.block.size as usize;
-        // A small node must not pin a large buffer for as long as it is on the path.
-        let suits = |batch: &Batch| batch.bytes.capacity() <= 4 * size + PART_BYTES;
-        let mut batch = self.used.try_iter().find(suits).unwrap_or_default();
+    fn whole(&self, head: &Head) -> Result<Open> {
+        let is_leaf = head.depth == 0;
+        let mut batch = if is_leaf { self.spares.take() } else { Batch::default() };
         let layout = self.nodes.read(head, self.order, &mut batch)?;
-        if batch.bytes.len() == size && size - layout.previews_at > GROUP_BYTES {
+        let size = head.block.size as usize;
+        if batch.bytes.len() == size && size - layout.previews_at > PART_BYTES {
             batch.bytes.truncate(layout.previews_at);
             batch.bytes.shrink_to_fit();
         }
-        if self.window != ALL_TIME {
-            batch.rows.retain(|row| self.overlaps(row));
-        }
-        sort_rows(&mut batch.rows, &mut self.scratch);
-        Ok(Open { batch, at: 0, rest: None })
+        keep_overlapping(&mut batch.rows, self.order, &self.window);
+        let mut scratch = self.scratch.take();
+        sort_rows(&mut batch.rows, &mut scratch);
+        self.scratch.give(scratch);
+        Ok(Open { batch, is_leaf, ..Open::default() })
     }
 
-    fn in_parts(&mut self, head: &Head) -> Result<Open> {
+    fn in_parts(&self, head: &Head) -> Result<Open> {
         let mut sorter = Sorter::new(&self.resources, Share::Buffers);
-        self.nodes.read_in_parts(head, self.order, |part| {
-            let mut wanted = part.rows.iter().filter(|row| self.overlaps(row));
-            wanted.try_for_each(|row| sorter.push(row.key, [row.of(&part.bytes)]))
-        })?;
+        self.nodes.read_in_parts(
+            head,
+            self.order,
+            &self.window,
+            &mut Batch::default(),
+            |part| part.rows.iter().try_for_each(|row| sorter.push(row.key, [row.of(&part.bytes)])),
+        )?;
         let mut open = Open { rest: Some(sorter.finish()?.into()), ..Open::default() };
         open.refill()?;
         Ok(open)
     }
-
-    /// Moves to a thread that stays one group ahead, and ends when the receiver is dropped.
-    fn spawn(mut self) -> Receiver<Vec<Result<Open>>> {
-        let (sender, receiver) = sync_channel(0);
-        thread::spawn(move || {
-            // The first group is one node, so that the first drawable comes at once.
-            let (mut group, mut bytes) = (Vec::new(), GROUP_BYTES);
-            while let Some(node) = self.next() {
-                bytes += node.as_ref().map_or(GROUP_BYTES, |open| open.batch.bytes.len());
-                group.push(node);
-                if bytes >= GROUP_BYTES || self.heads.len() == 0 {
-                    bytes = 0;
-                    if sender.send(mem::take(&mut group)).is_err() {
-                        return;
-                    }
-                }
-            }
-        });
-        receiver
-    }
 }
 
-enum Supply {
-    Here(Box<Loader>),
-    Ahead(Receiver<Vec<Result<Open>>>, vec::IntoIter<Result<Open>>),
+/// The nodes in order of their starts, which the pool loads ahead.
+struct Supply {
+    jobs: Ordered<Vec<Result<Open>>>,
+    loader: Arc<Loader>,
+    /// How many nodes have been given to jobs.
+    requested: usize,
+    loaded: vec::IntoIter<Result<Open>>,
 }
 
 impl Supply {
     fn next(&mut self) -> Result<Open> {
-        let node = match self {
-            Self::Here(loader) => loader.next(),
-            Self::Ahead(groups, group) => group.next().or_else(|| {
-                *group = groups.recv().ok()?.into_iter();
-                group.next()
-            }),
-        };
-        node.expect("the loader yields one node per head")
+        if self.loaded.len() == 0 {
+            if self.jobs.is_empty() {
+                self.request(group_length(&self.loader.heads[self.requested..]));
+            }
+            self.request_ahead();
+            self.loaded = self.jobs.pop().unwrap_or_default().into_iter();
+            self.request_ahead();
+        }
+        self.loaded.next().expect("each head gives a node")
+    }
+
+    fn request_ahead(&mut self) {
+        loop {
+            let rest = &self.loader.heads[self.requested..];
+            let count = group_length(rest);
+            if count == 0 || !self.jobs.has_room(size_of_all(&rest[..count])) {
+                return;
+            }
+            self.request(count);
+        }
+    }
+
+    fn request(&mut self, count: usize) {
+        let group = self.requested..self.requested + count;
+        self.requested = group.end;
+        let loader = self.loader.clone();
+        self.jobs.push(size_of_all(&loader.heads[group.clone()]), move || {
+            loader.heads[group].iter().map(|head| loader.load(head)).collect()
+        });
     }
 }
 
@@ -130,6 +123,7 @@ impl Supply {
 struct Open {
     batch: Batch,
     at: usize,
+    is_leaf: bool,
     /// What is not in `batch` yet, of a node too large to hold.
     rest: Option<Box<Sorted>>,
 }
@@ -160,7 +154,6 @@ impl Open {
 pub struct Drawables {
     order: Order,
     supply: Supply,
-    used: Sender<Batch>,
     /// The start of each node still to load, latest first.
     starts: Vec<u64>,
     current: Open,
@@ -177,37 +170,25 @@ impl Drawables {
         window: RangeInclusive<f64>,
         resources: &Resources,
     ) -> Self {
-        let overlaps = |head: &&Head| head.end >= *window.start() && head.start <= *window.end();
-        let mut heads: Vec<Head> = reader.directory.iter().filter(overlaps).copied().collect();
-        heads.sort_by_key(|head| time_key(head.start));
-        let sizes = || heads.iter().map(|head| head.block.size as usize);
-        let (total, largest) = (sizes().sum::<usize>(), sizes().max().unwrap_or(0));
-        resources.progress.expect(total as u64);
+        let heads = reader.nodes_in(&window);
+        resources.progress.expect(size_of_all(&heads) as u64);
         let starts = heads.iter().rev().map(|head| time_key(head.start)).collect();
-        let (used, returns) = channel();
         let loader = Loader {
             nodes: reader.nodes.clone(),
-            heads: heads.into_iter(),
+            heads,
             order,
             window,
-            scratch: Vec::new(),
-            used: returns,
+            spares: Spares::default(),
+            scratch: Spares::default(),
             resources: resources.clone(),
         };
-        let supply = match resources.threads > 1 && total > GROUP_BYTES && fits(largest, resources)
-        {
-            true => Supply::Ahead(loader.spawn(), Vec::new().into_iter()),
-            false => Supply::Here(loader.into()),
+        let supply = Supply {
+            jobs: Ordered::new(resources.pool(), resources.share(Share::Node)),
+            loader: loader.into(),
+            requested: 0,
+            loaded: Vec::new().into_iter(),
         };
-        Self {
-            order,
-            supply,
-            used,
-            starts,
-            current: Open::default(),
-            waiting: Vec::new(),
-            run_end: 0,
-        }
+        Self { order, supply, starts, current: Open::default(), waiting: Vec::new(), run_end: 0 }
     }
 
     /// The next drawable, or `None` at the end.
@@ -251,8 +232,8 @@ impl Drawables {
                     let place = self.waiting.partition_point(|other| other.key() > Some(key));
                     self.waiting.insert(place, open);
                 }
-                None if self.starts.is_empty() => drop(open),
-                None => drop(self.used.send(open.batch)),
+                None if open.is_leaf => self.supply.loader.spares.give(open.batch),
+                None => drop(open),
             }
             let least = self.waiting.last().and_then(Open::key);
             match self.starts.last() {

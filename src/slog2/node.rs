@@ -1,9 +1,12 @@
 //! Reading one node's drawables into a batch, and writing a drawable as a node stores it.
 
+use std::ops::RangeInclusive;
+
 use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::codec::Decoder;
 use super::header::{HEAD_SIZE, Head};
+use super::reader::ALL_TIME;
 use crate::base::batch::{Batch, Row, append};
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
@@ -29,6 +32,16 @@ pub fn encode_drawable(out: &mut Vec<u8>, drawable: Drawable<'_>) {
     }
 }
 
+/// Keeps the rows of the drawables that overlap `window`, ends included.
+pub fn keep_overlapping(rows: &mut Vec<Row>, order: Order, window: &RangeInclusive<f64>) {
+    if *window != ALL_TIME {
+        rows.retain(|row| {
+            let drawable = order.drawable(row.key, &[]);
+            drawable.end() >= *window.start() && drawable.start() <= *window.end()
+        });
+    }
+}
+
 /// Where the parts of a node were found.
 #[derive(Debug, Clone, Copy)]
 pub struct Layout {
@@ -51,7 +64,7 @@ pub type Fault = (usize, &'static str);
 pub const CUT: &str = "ends in the middle of a drawable";
 
 /// How much of a large node is read at a time.
-const PART_BYTES: usize = 64 << 10;
+const PART_BYTES: usize = 128 << 10;
 
 /// Where a primitive is stored, which tells its shape if the category table does not.
 #[derive(Clone, Copy)]
@@ -127,29 +140,43 @@ impl NodeReader {
         Error::salvageable(self.source.name(), offset + at as u64, format!("{head} {what}"))
     }
 
-    /// Like [`NodeReader::read`], for a node too large to hold: `take` gets one part after another.
+    /// Like [`NodeReader::read`], but `take` gets one part after another in `batch`, with the rows
+    /// that overlap `window`. Parts stay in the cache, and previews are not read.
     pub fn read_in_parts(
         &self,
         head: &Head,
         order: Order,
+        window: &RangeInclusive<f64>,
+        batch: &mut Batch,
         mut take: impl FnMut(&Batch) -> Result<()>,
     ) -> Result<()> {
-        let (mut offset, mut part_size, mut batch) =
-            (head.block.offset, PART_BYTES, Batch::default());
+        let (mut offset, mut part_size) = (head.block.offset, PART_BYTES);
         let mut walk = Walk::default();
-        self.check_head(head, &self.source.bytes(offset, HEAD_SIZE)?)?;
         loop {
             let size = (head.block.end() - offset).min(part_size as u64) as usize;
             batch.rows.clear();
             batch.bytes.resize(size, 0);
             self.source.read_unchanged(offset, &mut batch.bytes)?;
-            match self.walk(&mut walk, offset, order, &mut batch) {
+            if offset == head.block.offset {
+                self.check_head(head, &batch.bytes)?;
+            }
+            let walked = self.walk(&mut walk, offset, order, batch);
+            keep_overlapping(&mut batch.rows, order, window);
+            match walked {
                 Ok(()) => {
                     let previews = offset + walk.at as u64;
-                    self.check_rest(head, previews, &self.source.bytes(previews, 4 + HEAD_SIZE)?)?;
-                    return take(&batch);
+                    let rest = &batch.bytes[walk.at..size];
+                    match size < part_size || rest.len() >= 4 + HEAD_SIZE {
+                        true => self.check_rest(head, previews, rest)?,
+                        false => self.check_rest(
+                            head,
+                            previews,
+                            &self.source.bytes(previews, 4 + HEAD_SIZE)?,
+                        )?,
+                    }
+                    return take(batch);
                 }
-                Err((_, CUT)) if size == part_size => take(&batch)?,
+                Err((_, CUT)) if size == part_size => take(batch)?,
                 Err(fault) => return Err(self.explain(head, offset, fault)),
             }
             part_size *= if walk.at == 0 { 2 } else { 1 };

@@ -9,6 +9,7 @@ use super::header::{Block, Head, Header, VERSION};
 use super::node::NodeReader;
 use super::tables::{decode_category, decode_line_map, is_preview};
 use super::writer::{TreeOptions, Writer};
+use crate::base::batch::time_key;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::report::Report;
 use crate::base::resources::Resources;
@@ -34,7 +35,9 @@ pub struct Reader {
     pub(crate) header: Header,
     /// The previews' categories, each with its place in the table as stored.
     previews: Vec<(usize, Category)>,
-    pub(crate) directory: Vec<Head>,
+    pub(crate) directory: Arc<[Head]>,
+    /// A temporary conversion has none.
+    pub(crate) has_previews: bool,
     pub(crate) nodes: Arc<NodeReader>,
     pub(crate) resources: Resources,
     pub(crate) report: Report,
@@ -59,7 +62,8 @@ impl Reader {
         Ok(Self {
             header,
             previews,
-            directory,
+            directory: directory.into(),
+            has_previews: true,
             nodes: Arc::new(NodeReader { source, topologies }),
             resources: resources.clone(),
             report,
@@ -75,14 +79,11 @@ impl Reader {
     ) -> Result<Self> {
         let (file, temp_name) = (resources.temp_file()?, resources.temp_name());
         let copy = file.try_clone().in_file(&temp_name)?;
-        let report = work(Writer::new(copy, &temp_name, &TreeOptions::default(), resources)?)?;
-        Ok(Self { report, ..Self::new(Source::new(name, file)?, resources)? })
-    }
-
-    /// Writes every drawable as it is, and then `metadata`.
-    pub(crate) fn copy_to(&self, mut writer: Writer, metadata: Metadata) -> Result<Report> {
-        self.drawables(Order::End).for_each(|drawable| writer.push(drawable))?;
-        writer.finish(metadata)
+        let mut writer = Writer::new(copy, &temp_name, &TreeOptions::default(), resources)?;
+        writer.set_previews(resources.converts_with_previews);
+        let report = work(writer)?;
+        let has_previews = resources.converts_with_previews;
+        Ok(Self { report, has_previews, ..Self::new(Source::new(name, file)?, resources)? })
     }
 
     /// The name that messages give the file.
@@ -118,9 +119,22 @@ impl Reader {
 
     /// The category table as stored, previews too.
     pub(crate) fn table(&self) -> Vec<&Category> {
-        let mut table: Vec<_> = self.metadata.categories.iter().collect();
+        self.with_previews(&self.metadata.categories)
+    }
+
+    /// `categories`, which stand for its own, with those of the previews in their places.
+    pub(crate) fn with_previews<'a>(&'a self, categories: &'a [Category]) -> Vec<&'a Category> {
+        let mut table: Vec<_> = categories.iter().collect();
         self.previews.iter().for_each(|(place, category)| table.insert(*place, category));
         table
+    }
+
+    /// The nodes that overlap `window`, by their starts.
+    pub(crate) fn nodes_in(&self, window: &RangeInclusive<f64>) -> Vec<Head> {
+        let overlaps = |head: &&Head| head.end >= *window.start() && head.start <= *window.end();
+        let mut heads: Vec<Head> = self.directory.iter().filter(overlaps).copied().collect();
+        heads.sort_by_key(|head| time_key(head.start));
+        heads
     }
 
     pub(crate) fn root_span(&self) -> RangeInclusive<f64> {
@@ -131,7 +145,7 @@ impl Reader {
     /// About the most memory that reading holds: the largest node of each depth, with its rows.
     pub(crate) fn footprint(&self) -> usize {
         let mut largest = std::collections::BTreeMap::new();
-        for head in &self.directory {
+        for head in self.directory.iter() {
             let size: &mut u32 = largest.entry(head.depth).or_default();
             *size = head.block.size.max(*size);
         }

@@ -191,10 +191,21 @@ pub struct Primitives<'a> {
     pub(crate) opened: u64,
 }
 
+impl Primitives<'_> {
+    /// Among drawables that lie back to back: if the next is a composite, passes on to its members
+    /// and returns their count.
+    #[inline(always)]
+    pub(crate) fn enter_composite(&mut self) -> Option<usize> {
+        self.rest.first().filter(|&&tag| tag == COMPOSITE)?;
+        let head = self.rest.split_off(..body_at(self.rest))?;
+        Some(Be::read_u16(&head[head.len() - 2..]).into())
+    }
+}
+
 impl<'a> Iterator for Primitives<'a> {
     type Item = Drawable<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Drawable<'a>> {
         if self.rest.is_empty() {
             return None;

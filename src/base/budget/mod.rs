@@ -40,10 +40,8 @@ pub enum Share {
     Node,
     /// Buffers for reading, and the sort of a node that is not held whole.
     Buffers,
-    /// An open node above the leaves. There is one for each depth.
-    HigherNode,
-    /// One of the dozens of spools that a writer has.
-    Spool,
+    /// What a writer holds for each depth of the tree: a node's drawables, or its children's previews.
+    Level,
 }
 
 impl Share {
@@ -55,8 +53,7 @@ impl Share {
             Self::SideSort => 8,
             Self::Node => 12,
             Self::Buffers => 16,
-            Self::HigherNode => 64,
-            Self::Spool => 512,
+            Self::Level => 64,
         }
     }
 }

@@ -156,7 +156,7 @@ fn tables(reader: &Reader, wanted: impl Fn(char) -> bool, page: &mut Page<'_>) -
     }
     if wanted('d') {
         page.line(format_args!("\t SLOG-2 Tree Directory"))?;
-        for head in &reader.directory {
+        for head in reader.directory.iter() {
             let (id, start, end) =
                 (format!("ID({},{})", head.depth, head.position), Java(head.start), Java(head.end));
             page.line(format_args!(

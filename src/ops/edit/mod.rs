@@ -125,7 +125,7 @@ fn finish(
     Ok(report.and(if pass.is_some() {
         writer.finish(metadata)?
     } else {
-        reader.copy_to(writer, metadata)?
+        writer.finish_as_copy(reader, metadata)?
     }))
 }
 

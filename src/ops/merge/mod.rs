@@ -136,8 +136,7 @@ fn interleave(
     if inputs.iter().any(|input| input.clock != Clock::default()) {
         writer.expect_any_order();
     }
-    let threads = if inputs.len() <= 2 * resources.threads { resources.threads } else { 1 };
-    let each = Resources { threads, memory: resources.memory / inputs.len(), ..resources.clone() };
+    let each = Resources { memory: resources.memory / inputs.len(), ..resources.clone() };
     let mut cursors: Vec<_> = inputs
         .iter()
         .map(|input| Drawables::new(input.reader, Order::End, ALL_TIME, &each))

@@ -20,7 +20,7 @@ const SMALLEST_KEPT: u64 = 1 << 20;
 /// The same for equal traces, wherever they are, and almost never for others.
 pub fn outline(reader: &Reader) -> u64 {
     let mut hasher = Xxh3::new();
-    for head in &reader.directory {
+    for head in reader.directory.iter() {
         (head.start.to_bits(), head.end.to_bits(), head.block.size).hash(&mut hasher);
     }
     hasher.finish()

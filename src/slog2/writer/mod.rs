@@ -1,14 +1,21 @@
 //! The one writer: drawables in, in any order, and a whole SLOG 2.0.6 file out.
 
+mod copy;
+mod emit;
 mod finish;
+mod nesting;
+mod node_file;
+mod open_node;
+mod preview;
+mod summary;
+mod tree;
 
 use std::fs::File;
 use std::io::{self, Seek};
 use std::mem;
 
-use super::feed::Feed;
+use self::tree::Tree;
 use super::reader::Reader;
-use super::tree::Tree;
 use crate::base::batch::time_key;
 use crate::base::budget::Share;
 use crate::base::error::{Error, InFile, Result};
@@ -54,12 +61,13 @@ struct Target {
     file: File,
     name: String,
     options: TreeOptions,
+    has_previews: bool,
     resources: Resources,
 }
 
 /// The tree, and whatever came after the first drawable that was out of order.
 struct Direct {
-    tree: Feed,
+    tree: Tree,
     late: Option<Sorter>,
     resources: Resources,
 }
@@ -72,13 +80,10 @@ impl Target {
             .set_len(0)
             .and_then(|()| self.file.rewind())
             .and_then(|()| self.file.try_clone());
-        let tree =
+        let mut tree =
             Tree::new(file.in_file(&self.name)?, &self.name, &self.options, &self.resources)?;
-        Ok(Direct {
-            tree: Feed::new(tree, self.resources.threads > 1),
-            late: None,
-            resources: self.resources.clone(),
-        })
+        tree.set_previews(self.has_previews);
+        Ok(Direct { tree, late: None, resources: self.resources.clone() })
     }
 }
 
@@ -124,7 +129,7 @@ impl Writer {
             return Err(Error::Usage("--leaf-size: expected at most 1G".to_owned()));
         }
         let (name, options, resources) = (name.to_owned(), options.clone(), resources.clone());
-        let mut target = Target { file, name, options, resources };
+        let mut target = Target { file, name, options, has_previews: true, resources };
         let (direct, rounding) = (target.begin()?, Rounding::default());
         Ok(Self { direct, target, sorter: None, scratch: Vec::new(), rounding })
     }
@@ -179,6 +184,12 @@ impl Writer {
         &self.target.resources
     }
 
+    /// Says, before the first drawable, whether the file gets previews. Only Jumpshot reads them.
+    pub(crate) fn set_previews(&mut self, has_previews: bool) {
+        self.target.has_previews = has_previews;
+        self.direct.tree.set_previews(has_previews);
+    }
+
     /// Says, before the first drawable, that they will not come in end order.
     pub(crate) fn expect_any_order(&mut self) {
         self.sorter.get_or_insert_with(|| Sorter::new(&self.target.resources, Share::Paired));
@@ -196,7 +207,7 @@ impl Writer {
 
     /// Forgets every drawable so far.
     pub(crate) fn restart(&mut self) -> Result<()> {
-        // The old tree's thread must be gone before the file is emptied.
+        // The old tree's jobs must be gone before the file is emptied.
         drop(mem::replace(&mut self.direct, self.target.begin()?));
         self.direct = self.target.begin()?;
         self.sorter = None;
@@ -207,7 +218,7 @@ impl Writer {
 
 /// Sets aside the tree that was built while the drawables were in order, and builds a new one from
 /// it and the rest.
-fn rebuild(target: &mut Target, early: Feed, late: Sorter) -> Result<Feed> {
+fn rebuild(target: &mut Target, early: Tree, late: Sorter) -> Result<Tree> {
     finish::finish(early, Metadata::default(), &target.options)?;
     let (mut copy, copy_name) = (target.resources.temp_file()?, target.resources.temp_name());
     target

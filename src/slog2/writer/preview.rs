@@ -5,10 +5,10 @@ use std::array;
 use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
 
-use super::codec::Encode;
-use super::tables::preview_index;
 use crate::base::batch::time_key;
 use crate::base::spool::Spool;
+use crate::slog2::codec::Encode;
+use crate::slog2::tables::preview_index;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
 
@@ -22,6 +22,8 @@ const WEIGHT_BYTES: usize = 20;
 pub struct Cell {
     pub category: i32,
     pub topology: Topology,
+    /// Of the node that it is for, while that is a higher one than the leaf that carries it.
+    pub depth: i16,
     pub lines: [i32; 2],
     pub count: i64,
     /// The sum of the first vertices' times, and that of the last.
@@ -39,7 +41,12 @@ impl Cell {
     pub fn to_bytes(self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
         Ne::write_i32_into(
-            &[self.category, self.topology as i32, self.lines[0], self.lines[1]],
+            &[
+                self.category,
+                i32::from(self.depth) << 2 | self.topology as i32,
+                self.lines[0],
+                self.lines[1],
+            ],
             &mut bytes[..16],
         );
         Ne::write_i64(&mut bytes[16..], self.count);
@@ -54,14 +61,15 @@ impl Cell {
     pub fn all_in(bytes: &[u8]) -> impl Iterator<Item = Self> {
         const { assert!(Spool::CHUNK.is_multiple_of(Self::SIZE)) };
         bytes.chunks_exact(Self::SIZE).map(|bytes| {
-            let [category, topology, from, to] = array::from_fn(|n| Ne::read_i32(&bytes[4 * n..]));
+            let [category, kind, from, to] = array::from_fn(|n| Ne::read_i32(&bytes[4 * n..]));
             let [first, last, start, end, inclusive, exclusive] =
                 array::from_fn(|n| Ne::read_f64(&bytes[24 + 8 * n..]));
-            let topology = [Topology::Event, Topology::State, Topology::Arrow][topology as usize];
+            let topology = [Topology::Event, Topology::State, Topology::Arrow][kind as usize & 3];
             let count = Ne::read_i64(&bytes[16..]);
             Self {
                 category,
                 topology,
+                depth: (kind >> 2) as i16,
                 lines: [from, to],
                 count,
                 sums: [first, last],
@@ -79,6 +87,7 @@ impl Cell {
         Self {
             category: primitive.category(),
             topology: primitive.topology(),
+            depth: 0,
             lines: [first.line, last.line],
             count: 1,
             sums: [first.time, last.time],
@@ -109,41 +118,45 @@ pub fn ratio(sum: f64, span: f64) -> f32 {
 pub struct Preview {
     /// In the order first met, so that sums do not depend on a hash.
     pub cells: Vec<Cell>,
-    index: HashMap<(u64, i32), u32>,
+    index: HashMap<(u64, u64), u32>,
     shadows: HashSet<(u64, Topology)>,
     pairs: usize,
     /// How many low bits of an arrow's line ids are ignored.
     blur: u32,
+    /// The bits of a pair of lines that tell no cells apart.
+    ignored: u64,
 }
 
 impl Preview {
+    /// Keeps only the sum of each category, for a file that gets no previews.
+    pub fn ignore_lines(&mut self, ignores: bool) {
+        self.ignored = if ignores { u64::MAX } else { 0 };
+    }
+
     #[inline]
     fn lines(&self, cell: &Cell) -> u64 {
         let blur = if cell.topology == Topology::Arrow { self.blur } else { 0 };
-        u64::from(cell.lines[0] as u32 >> blur) << 32 | u64::from(cell.lines[1] as u32 >> blur)
+        let [from, to] = cell.lines.map(|line| u64::from(line as u32 >> blur));
+        (from << 32 | to) & !self.ignored
+    }
+
+    #[inline(always)]
+    fn key(&self, cell: &Cell) -> (u64, u64) {
+        (self.lines(cell), u64::from(cell.category as u32) << 2 | cell.topology as u64)
     }
 
     #[inline(always)]
     pub fn add(&mut self, cell: &Cell) {
-        match self.index.get(&(self.lines(cell), cell.category)) {
+        match self.index.get(&self.key(cell)) {
             Some(&at) => self.cells[at as usize].absorb(cell),
             None => self.insert(*cell),
         }
     }
 
-    /// Loads what adding this cell will need.
-    #[inline]
-    pub fn warm(&self, cell: &Cell) -> f64 {
-        self.index.get(&(self.lines(cell), cell.category)).map_or(0.0, |&at| {
-            let own = &self.cells[at as usize];
-            own.sums[0] + f64::from(own.category)
-        })
-    }
-
     #[inline(never)]
     fn insert(&mut self, cell: Cell) {
         let lines = self.lines(&cell);
-        self.index.insert((lines, cell.category), self.cells.len() as u32);
+        self.index.insert(self.key(&cell), self.cells.len() as u32);
         self.cells.push(cell);
         if self.shadows.insert((lines, cell.topology)) && cell.topology == Topology::Arrow {
             self.pairs += 1;
@@ -165,12 +178,6 @@ impl Preview {
         self.index.clear();
         self.shadows.clear();
         (self.pairs, self.blur) = (0, 0);
-    }
-
-    /// About the size that it has in a file.
-    #[inline]
-    pub fn size(&self) -> usize {
-        SHADOW_BYTES * self.shadows.len() + WEIGHT_BYTES * self.cells.len()
     }
 
     /// Appends the two lists of shadows.
@@ -198,6 +205,49 @@ impl Preview {
                 encode_shadow(out, sum, &weights);
             });
         }
+    }
+}
+
+/// About how large a leaf's preview will be, without making it.
+///
+/// Each shadow and each weight sets a bit that a fixed hash chooses, and counts if that was clear.
+pub struct SizeEstimate {
+    bits: Box<[u64; 1 << (Self::HASH_BITS - 6)]>,
+    pub bytes: usize,
+}
+
+impl Default for SizeEstimate {
+    fn default() -> Self {
+        Self { bits: Box::new([0; _]), bytes: 0 }
+    }
+}
+
+impl SizeEstimate {
+    /// The preview of the largest leaf sets a quarter of so many bits at most.
+    const HASH_BITS: u32 = 19;
+
+    #[inline(always)]
+    pub fn add(&mut self, topology: Topology, category: i32, [from, to]: [i32; 2]) {
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mix = |word: u64| (word ^ word >> 29).wrapping_mul(GOLDEN_RATIO);
+        let shadow =
+            mix(mix(u64::from(from as u32) << 32 | u64::from(to as u32)) ^ topology as u64);
+        if self.is_new(mix(shadow ^ u64::from(category as u32))) {
+            self.bytes += WEIGHT_BYTES + SHADOW_BYTES * usize::from(self.is_new(shadow));
+        }
+    }
+
+    #[inline(always)]
+    fn is_new(&mut self, hash: u64) -> bool {
+        let place = hash >> (64 - Self::HASH_BITS);
+        let word = &mut self.bits[place as usize / 64];
+        let bit = 1 << (place % 64);
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    pub fn clear(&mut self) {
+        self.bits.fill(0);
+        self.bytes = 0;
     }
 }
 
@@ -254,6 +304,22 @@ mod tests {
             b"",
         ];
         assert_eq!(out, expected.concat());
+    }
+
+    #[test]
+    fn the_estimate_is_within_a_tenth_of_the_size() {
+        for lines in [3, 100, 8192] {
+            let mut estimate = SizeEstimate::default();
+            for n in 0..12 * lines {
+                estimate.add(Topology::State, n / lines % 4, [n % lines; 2]);
+            }
+            let size = lines as usize * (SHADOW_BYTES + 4 * WEIGHT_BYTES);
+            assert!(
+                (size * 9 / 10..=size).contains(&estimate.bytes),
+                "{} of {size}",
+                estimate.bytes
+            );
+        }
     }
 
     #[test]

@@ -1,0 +1,71 @@
+//! Writing a trace again with other tables, by copying its nodes as they are.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek, SeekFrom};
+
+use super::finish::{Tables, nodes_end, report_long_names};
+use super::tree::SMALLEST_LEAF;
+use super::{TreeOptions, Writer};
+use crate::base::error::{InFile, Result};
+use crate::base::report::Report;
+use crate::slog2::header::{HEADER_SIZE, VERSION};
+use crate::slog2::reader::{ALL_TIME, Reader};
+use crate::trace::metadata::Metadata;
+use crate::trace::order::Order;
+
+impl Writer {
+    /// Writes the drawables of `reader` as they are, with `metadata` for its tables.
+    pub(crate) fn finish_as_copy(mut self, reader: &Reader, metadata: Metadata) -> Result<Report> {
+        if !self.can_copy_nodes(reader, &metadata) {
+            reader.drawables(Order::End).for_each(|drawable| self.push(drawable))?;
+            return self.finish(metadata);
+        }
+        let Self { target, direct, .. } = self;
+        drop(direct);
+        let copy = || {
+            let both = format!("{}, while copying {}", target.name, reader.name());
+            let mut from = reader.nodes.source.stream()?;
+            let mut to = &target.file;
+            // The header stays zero until the end, so an abandoned file never looks whole.
+            to.seek(SeekFrom::Start(HEADER_SIZE as u64)).in_file(&both)?;
+            from.read_exact(&mut [0; HEADER_SIZE]).in_file(&both)?;
+            from.set_limit(nodes_end(&reader.directory) - HEADER_SIZE as u64);
+            std::io::copy(&mut from, &mut to).in_file(&both).map(drop)
+        };
+        // Damage must not be passed on in silence, so the other threads read the nodes meanwhile.
+        let verify = || reader.scan(&ALL_TIME, || (), |(), _| Ok(())).map(drop);
+        target.resources.pool().both(verify, copy)?;
+        reader.nodes.source.check_unchanged()?;
+        let Metadata { categories, line_maps, annotations } = &metadata;
+        let tables =
+            Tables { categories: reader.with_previews(categories), line_maps, annotations };
+        tables.write(&target.file, &target.name, &reader.directory, &reader.header)?;
+        let mut report = Report::default();
+        report_long_names(categories, &mut report);
+        Ok(report)
+    }
+
+    /// Whether the tree is the one that this writer would build, and the new tables still describe it.
+    /// Another program's tree may need repairs.
+    fn can_copy_nodes(&self, reader: &Reader, new: &Metadata) -> bool {
+        let (old, header) = (reader.metadata(), &reader.header);
+        let TreeOptions { leaf_size, fan_out } = self.target.options;
+        let shapes =
+            |of: &Metadata| Vec::from_iter(of.categories.iter().map(|c| (c.index, c.topology)));
+        let lines: BTreeSet<_> = old.line_maps.iter().flat_map(|map| map.paths.keys()).collect();
+        self.is_empty()
+            && reader.has_previews
+            && header.version == VERSION
+            && old.annotations.version > 0
+            && (header.leaf_size, header.fan_out)
+                == (leaf_size.unwrap_or(SMALLEST_LEAF) as i32, fan_out as i16)
+            && reader.directory[0].block == header.root
+            && shapes(old) == shapes(new)
+            && !new.line_maps.is_empty()
+            && new.line_maps.iter().all(|map| lines.iter().all(|line| map.paths.contains_key(line)))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.sorter.is_none() && self.direct.tree.accepts(f64::NEG_INFINITY)
+    }
+}
