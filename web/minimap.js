@@ -30,7 +30,8 @@ export function mountMinimap(section, panes, store) {
   const draw = () => {
     const [pane, scale] = [active(), devicePixelRatio];
     const painter = canvasPainter(canvas, SIZE, scale);
-    if (!pane.scene) return;
+    // Without the index it would take a scan of its own, and hold up the view.
+    if (!pane.scene || pane.scene.layout.query.painted) return;
     const { layout, list, theme, time, view } = pane.scene;
     const strips = list.strips(list.whole, canvas.height);
     const wanted = new Sample(layout, pane.wholeTime, canvas.width, strips.map(({ row }) => row));

@@ -55,7 +55,8 @@ import { getJson } from "./api.js";
 export class Layout {
   /**
    * @param {Trace} trace
-   * @param {{trace: number, map: number}} query What names it in a request.
+   * @param {{trace: number, map: number, painted?: boolean}} query What names it in a request. While the
+   *   index is being built, views are `painted`, and a path has only the innermost state.
    * @param {Tables} tables
    */
   constructor(trace, query, { columns, rows, parents, categories }) {
@@ -94,18 +95,36 @@ export class Layout {
 
 /** @type {Map<string, Promise<Layout>>} */
 const layouts = new Map();
+const POLL_MS = 250;
 
 /**
- * Asks the server once. The first request for a map may have to wait for its index.
+ * Asks the server once.
  * @param {Session} session
- * @param {number} trace
- * @param {number} map
+ * @param {Layout["query"]} query
  */
-export function loadLayout(session, trace, map) {
-  const [key, query] = [`${trace} ${map}`, { trace, map }];
+function loadLayout(session, query) {
+  const key = JSON.stringify(query);
   const layout =
-    layouts.get(key) ?? getJson("rows", query).then((tables) => new Layout(session.traces[trace], query, tables));
+    layouts.get(key) ?? getJson("rows", query).then((tables) => new Layout(session.traces[query.trace], query, tables));
   layouts.set(key, layout);
   layout.catch(() => layouts.delete(key));
   return layout;
+}
+
+/**
+ * Yields the layout to show. Until the index is built that is a painted one, with the share of the work that is done.
+ * @param {Session} session
+ * @param {{trace: number, map: number}} query
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<{layout: Layout, done?: number}>}
+ */
+export async function* followLayout(session, query, signal) {
+  while (!layouts.has(JSON.stringify(query))) {
+    /** @type {{ready: boolean, done: number}} */
+    const { ready, done } = await getJson("index", query, signal);
+    if (ready) break;
+    yield { layout: await loadLayout(session, { ...query, painted: true }), done };
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+  yield { layout: await loadLayout(session, query) };
 }

@@ -6,7 +6,7 @@ import { button, el, menu } from "./dom.js";
 import { canvasPainter } from "./draw/painter.js";
 import { caveats, drawPane } from "./draw/pane.js";
 import { frameFor, pageTheme } from "./draw/scene.js";
-import { loadLayout } from "./model.js";
+import { followLayout } from "./model.js";
 import { RowList } from "./rows.js";
 import { pixelsFrom, Sample } from "./sample.js";
 import { confine, part } from "./spans.js";
@@ -43,6 +43,8 @@ export class Pane extends EventTarget {
   #requests = { layout: new Latest(this.#fail), view: new Latest(this.#fail), marks: new Latest(this.#fail) };
   /** @type {Layout | undefined} */
   #layout;
+  /** @type {number | undefined} How much of the index is built, until all is. */
+  #indexed;
   /** @type {RowList | undefined} */
   #list;
   /** @type {Sample | undefined} */
@@ -169,16 +171,24 @@ export class Pane extends EventTarget {
   #openLayout() {
     const { trace, map } = this.state;
     if (!this.#changed("layout", [trace, map])) return;
-    this.#layout = this.#list = this.#wanted = this.#previous = this.overview = undefined;
+    this.#layout = this.#list = this.#wanted = this.#previous = this.overview = this.#indexed = undefined;
     [this.#marks, this.#marksDue] = [NO_MARKS, false];
     this.#failure = this.#keys.list = this.#keys.marks = "";
     for (const request of Object.values(this.#requests)) request.cancel();
     this.#fillHeader();
     this.#requests.layout.run(async (signal) => {
-      const layout = await loadLayout(this.session, trace, map);
-      if (signal.aborted) return;
-      this.#layout = layout;
-      this.redraw();
+      for await (const { layout, done } of followLayout(this.session, { trace, map }, signal)) {
+        if (signal.aborted) return;
+        this.#indexed = done;
+        if (layout === this.#layout) {
+          this.#showStatus();
+          continue;
+        }
+        // The samples so far have the paths of the painted layout.
+        this.#list = this.#wanted = this.#previous = this.overview = undefined;
+        this.#layout = layout;
+        this.redraw();
+      }
     });
   }
 
@@ -216,7 +226,7 @@ export class Pane extends EventTarget {
     const frame = frameFor({ width, height }, scale, layout, list, state);
     const columns = Math.round(frame.plot.width * scale);
     const strips = list.strips(view, Math.round(frame.plot.height * scale));
-    const pick = state.exact ? { exact: true, depth: state.depth } : {};
+    const pick = state.exact && !layout.query.painted ? { exact: true, depth: state.depth } : {};
     const sample = new Sample(layout, time, columns, strips.map(({ row }) => row), pick);
     if (!this.#wanted || sample.key !== this.#wanted.key) {
       const older = [this.overview, this.#previous].flatMap((sample) => (sample?.complete ? [sample] : []));
@@ -264,6 +274,9 @@ export class Pane extends EventTarget {
     this.element.classList.toggle("grouped", Boolean(this.#list?.levels));
     this.#status.classList.toggle("failure", Boolean(this.#failure));
     const notes = this.scene ? caveats(this.scene) : this.#layout ? [] : ["reading the timelines…"];
+    if (this.#indexed !== undefined) {
+      notes.unshift(`indexing, ${Math.floor(100 * this.#indexed)}%: innermost states only until it is done`);
+    }
     this.#status.textContent = this.#status.title = this.#failure || notes.join(" · ");
   }
 }

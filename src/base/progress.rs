@@ -59,6 +59,10 @@ impl Progress {
         }
     }
 
+    pub fn has_begun(&self) -> bool {
+        self.total.load(Relaxed) > 0
+    }
+
     pub fn stage(&self) -> Stage {
         match (self.done.load(Relaxed), self.total.load(Relaxed)) {
             _ if self.is_waiting.load(Relaxed) => Stage::Waiting,

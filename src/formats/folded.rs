@@ -11,9 +11,12 @@ use crate::base::report::Report;
 use crate::base::text::for_terminal;
 use crate::formats::print::Page;
 use crate::slog2::reader::Reader;
-use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit, cut};
+use crate::slog2::shards::{Grouping, Shard};
+use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit, cut, unite};
+use crate::trace::category::Topology;
+use crate::trace::drawable::Drawable;
 use crate::trace::profile::Budget;
-use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
+use crate::trace::profile::naming::{FirstVisits, name_paths};
 use crate::trace::profile::paths::check_listing;
 use crate::trace::select::Selector;
 use crate::trace::timelines::Rank;
@@ -46,6 +49,7 @@ struct Part {
     /// The place of its stack in the order that stacks are written in.
     place: u32,
     swept: PathId,
+    group: u32,
     seconds: f64,
 }
 
@@ -57,44 +61,86 @@ fn frame(name: &str) -> String {
     }
 }
 
-/// The sweep's paths, and their parts with no places yet.
+/// The sweep of one group of timelines.
+struct Group<'a> {
+    selector: &'a Selector,
+    by_rank: bool,
+    first_timeline: u32,
+    sweep: Sweep<Option<Rank>>,
+    firsts: FirstVisits,
+    sums: Sums,
+}
+
+impl Shard for Group<'_> {
+    #[inline]
+    fn take(&mut self, state: Drawable<'_>) -> Result<()> {
+        if !self.sweep.is_call(state) {
+            return Ok(());
+        }
+        let Selector { timelines, window, .. } = self.selector;
+        let place = timelines.place(state.first().line)?;
+        let interval = [state.start().max(*window.start()), state.end().min(*window.end())];
+        let row = place.timeline - self.first_timeline;
+        let path = self.sweep.call(
+            row,
+            state,
+            interval,
+            self.by_rank.then_some(place.rank),
+            &mut self.sums,
+        );
+        self.firsts.note(state, path)?;
+        if self.sums.room.is_ok() { Ok(()) } else { std::mem::replace(&mut self.sums.room, Ok(())) }
+    }
+}
+
+/// The sweeps' paths with the claims for them, and their parts with no places yet.
 fn sweep(
     reader: &Reader,
     selector: &Selector,
     by_rank: bool,
-    claim: &mut Claim,
     budget: &Budget,
-) -> Result<(CallPaths, Held<Part>)> {
-    let (timelines, window) = (&selector.timelines, &selector.window);
-    let mut sweep = Sweep::new(timelines.len(), reader.metadata());
-    let mut sums = Sums { seconds: HashMap::default(), claim: budget.empty_claim(), room: Ok(()) };
-    let mut claimed_paths = 0;
-    crate::formats::export::selected(reader, selector, |primitive| {
-        if sweep.is_call(primitive) {
-            let place = timelines.place(primitive.first().line)?;
-            let interval =
-                [primitive.start().max(*window.start()), primitive.end().min(*window.end())];
-            let path = sweep.call(
-                place.timeline,
-                primitive,
-                interval,
-                by_rank.then_some(place.rank),
-                &mut sums,
-            );
-            if path > claimed_paths {
-                claimed_paths = path;
-                claim.grow(SWEPT_PATH_BYTES)?;
-            }
-        }
-        std::mem::replace(&mut sums.room, Ok(()))
-    })?;
-    sweep.finish(&mut sums);
-    sums.room?;
-    let mut parts = budget.filled(sums.seconds.len(), Part::default())?;
-    for (part, ((rank, swept), seconds)) in parts.iter_mut().zip(sums.seconds) {
-        *part = Part { rank, place: 0, swept, seconds };
+) -> Result<(CallPaths, Vec<Claim>, Held<Part>)> {
+    let grouping = Grouping::of(selector.timelines.len());
+    let group = |timelines: std::ops::Range<usize>| Group {
+        selector,
+        by_rank,
+        first_timeline: timelines.start as u32,
+        sweep: Sweep::new(timelines.len(), reader.metadata()),
+        firsts: FirstVisits::new(budget),
+        sums: Sums { seconds: HashMap::default(), claim: budget.empty_claim(), room: Ok(()) },
+    };
+    let mut groups: Vec<_> = grouping.ranges().map(group).collect();
+    let route = |primitive: Drawable<'_>, within| {
+        let is_wanted =
+            primitive.topology() == Topology::State && selector.keeps(primitive, within);
+        let place =
+            is_wanted.then(|| selector.timelines.place(primitive.first().line)).transpose()?;
+        Ok(place.map(|place| grouping.group(place.timeline as usize)))
+    };
+    reader.shards(&selector.window, &mut groups, route, || {})?;
+    let (mut trees, mut claims, mut all_sums) = (Vec::new(), Vec::new(), Vec::new());
+    for Group { mut sweep, firsts, mut sums, .. } in groups {
+        sweep.finish(&mut sums);
+        sums.room?;
+        trees.push((sweep.paths, firsts.keys));
+        claims.extend([firsts.claim, sums.claim]);
+        all_sums.push(sums.seconds);
     }
-    Ok((sweep.paths, parts))
+    let (paths, numbers) = unite::by_first_visit(trees);
+    let mut parts = budget.filled(all_sums.iter().map(HashMap::len).sum(), Part::default())?;
+    let mut places = parts.iter_mut();
+    for (group, sums) in all_sums.into_iter().enumerate() {
+        for (((rank, path), seconds), part) in sums.into_iter().zip(&mut places) {
+            *part = Part {
+                rank,
+                place: 0,
+                swept: numbers[group][path as usize],
+                group: group as u32,
+                seconds,
+            };
+        }
+    }
+    Ok((paths, claims, parts))
 }
 
 fn name(category: Option<&str>) -> Cow<'_, str> {
@@ -108,19 +154,18 @@ pub fn write(
     page: &mut Page<'_>,
 ) -> Result<Report> {
     let budget = &Budget::new(&reader.resources).for_file(reader.name());
-    let mut claim = budget.empty_claim();
-    let (swept, mut parts) = sweep(reader, selector, options.by_rank, &mut claim, budget)?;
+    let (swept, claims, mut parts) = sweep(reader, selector, options.by_rank, budget)?;
     // Categories that share a name share a frame.
     let (paths, named) = name_paths(&swept, reader.metadata(), name, budget)?;
     let shown = cut(swept.nodes()[1..].iter().map(|node| node.parent), options.depth);
-    drop((swept, claim));
+    drop((swept, claims));
     let order = paths.walk(|children| children.sort_by_key(|&child| paths.name(child)))?;
     let mut places = budget.filled(paths.len(), 0)?;
     order.iter().zip(0..).for_each(|(&path, place)| places[path as usize] = place);
     for part in parts.iter_mut() {
         part.place = places[named[shown[part.swept as usize] as usize] as usize];
     }
-    parts.sort_unstable_by_key(|part| (part.rank, part.place, part.swept));
+    parts.sort_unstable_by_key(|part| (part.rank, part.place, part.swept, part.group));
     let stacks = || {
         let stacks = parts.chunk_by(|a, b| (a.rank, a.place) == (b.rank, b.place));
         let summed = stacks.map(|parts| {

@@ -6,14 +6,14 @@ use crate::sample::ProjectOptions;
 use crate::sample::grid::Grid;
 use crate::sample::index::Indexer;
 use crate::sample::mark::{KEY, Mark, OPERATION};
-use crate::sample::projection::{Cells, Projection, runs};
+use crate::sample::pixels::Cells;
+use crate::sample::projection::{Need, Projection, runs};
 use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
 use crate::trace::category::Topology;
 use crate::trace::drawable::{Builder, Vertex};
 use crate::trace::metadata::Metadata;
-use crate::trace::order::Order;
 
 /// Writes a sample of a trace, whose size depends on the pixels alone: `trace-project`.
 ///
@@ -30,7 +30,7 @@ impl Indexer {
         writer: Writer,
         options: &ProjectOptions,
     ) -> Result<Report> {
-        write(Projection::new(reader, self, options, Vec::new())?, writer)
+        write(Projection::new(reader, self, options, Vec::new(), Need::WholePath)?, writer)
     }
 }
 
@@ -45,17 +45,16 @@ fn write(mut projection: Projection<'_>, mut writer: Writer) -> Result<Report> {
             out.line = *kept.unwrap_or(&row.lines[0]);
             match cells {
                 Cells::Counter(values) => out.counter(row.counter.unwrap_or(0), &values)?,
-                Cells::Paths(mut paths) => {
+                Cells::Calls(mut paths, _) => {
                     paths.iter_mut().for_each(|path| *path = projection.cut[*path as usize]);
-                    out.calls(projection.index.paths(), &paths)?;
+                    out.calls(projection.pixels.paths(), &paths)?;
                 }
             }
         }
     }
     let left_out = arrows_and_events(&projection)?;
     let metadata = marked(&projection, &shown, left_out);
-    let mut report = projection.report;
-    projection.index.report_repair(&mut report);
+    let mut report = projection.take_report();
     report.tally("arrows-left-out", left_out[0], "arrow", "left out of the sample");
     report.tally("events-left-out", left_out[1], "event", "left out of the sample");
     Ok(report.and(out.writer.finish(metadata)?))
@@ -102,28 +101,43 @@ impl States {
     }
 }
 
-/// How many of each the selection has. The index knows unless it holds more than the selection.
+/// How many of each the selection has. The tables of our own files know it for the whole trace.
 fn arrows_and_events(projection: &Projection<'_>) -> Result<[u64; 2]> {
-    let (known, selection) = (projection.index.arrows_and_events(), &projection.options.selection);
-    if known == [0, 0] || selection.is_everything() {
-        return Ok(known);
+    const SHAPES: [Topology; 2] = [Topology::Arrow, Topology::Event];
+    let Projection { reader, selector, pixels, options, .. } = projection;
+    let Metadata { categories, annotations, .. } = reader.metadata();
+    if pixels.marks() == [false; 2] {
+        return Ok([0, 0]);
     }
-    let (mut counts, selector) = ([0, 0], &projection.selector);
-    projection.reader.window(Order::Start, selector.window.clone()).for_each(|drawable| {
-        for primitive in selector.kept(drawable) {
-            counts[0] += u64::from(primitive.topology() == Topology::Arrow);
-            counts[1] += u64::from(primitive.topology() == Topology::Event);
-        }
-        Ok(())
-    })?;
-    Ok(counts)
+    if annotations.version > 0 && options.selection.is_everything() {
+        let count = |shape| {
+            categories
+                .iter()
+                .filter(|c| c.topology == shape)
+                .map(|c| c.totals.count.max(0) as u64)
+                .fold(0, u64::saturating_add)
+        };
+        return Ok(SHAPES.map(count));
+    }
+    let parts = reader.scan(
+        &selector.window,
+        || [0, 0],
+        |counts, batch| {
+            for primitive in batch.drawables().flat_map(|drawable| selector.kept(drawable)) {
+                *counts =
+                    [0, 1].map(|nth| counts[nth] + u64::from(primitive.topology() == SHAPES[nth]));
+            }
+            Ok(())
+        },
+    )?;
+    Ok([0, 1].map(|nth| parts.iter().map(|counts| counts[nth]).sum()))
 }
 
 /// The trace's metadata with the mark and the step, unless it was a sample and stays the same one.
 fn marked(projection: &Projection<'_>, shown: &[u32], [arrows, events]: [u64; 2]) -> Metadata {
     let (old, options, grid) = (projection.reader.metadata(), projection.options, projection.grid);
     let lines = shown.iter().flat_map(|&row| projection.row(row).lines.iter().copied());
-    let lines = (shown.len() < projection.index.rows().len()).then(|| lines.collect());
+    let lines = (shown.len() < projection.pixels.rows().len()).then(|| lines.collect());
     let mut new = old.clone();
     new.annotations.record(OPERATION, options);
     let mut mark = Mark { grid, lines, arrows_left_out: arrows, events_left_out: events };

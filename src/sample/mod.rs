@@ -1,11 +1,17 @@
-//! Sampling a trace on a grid of pixels (docs/pictures.md).
+//! Sampling a trace on a grid of pixels (docs/pictures.md): by painting it in one scan, or from an index.
 
+#[cfg(any(test, feature = "mpi"))]
+mod follower;
 pub mod grid;
 pub mod index;
 pub mod mark;
 #[cfg(feature = "mpi")]
 mod mpi;
+pub mod paint;
+pub mod peers;
+pub mod pixels;
 pub mod projection;
+pub mod recipe;
 pub mod rows;
 pub mod team;
 

@@ -11,9 +11,10 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, Destination, Root, Source};
 use mpi::{Threading, initialize_with_threading};
 
+use super::follower::Follower;
+use super::peers::Peers;
 use crate::base::error::{Error, Result};
 use crate::base::resources::Resources;
-use crate::sample::index::{Follower, Peers};
 
 const LONGEST_NAP: Duration = Duration::from_millis(5);
 

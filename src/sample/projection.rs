@@ -1,31 +1,39 @@
-//! From options to a window, a choice of rows and the index that serves them.
+//! From options to a window, a choice of rows and the pixels of those.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use super::ProjectOptions;
 use super::grid::{Grid, check_side, spread};
-use super::index::{Index, Indexer, Pick, Recipe};
+use super::index::Indexer;
 use super::mark::Mark;
+use super::paint::Painter;
+use super::pixels::{BAND_PIXELS, Cells, Pick, Pixels};
+use super::recipe::Recipe;
 use super::rows::{Row, lanes};
 use crate::base::error::{Error, Result};
 use crate::base::report::Report;
 use crate::base::text::Text;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
+use crate::trace::category::Topology;
 use crate::trace::line_map::{LANE, SOURCE, WORLD_RANK};
 use crate::trace::select::Selector;
 use crate::trace::timelines::choose_map;
 
-/// Rows are sampled in bands of about this many pixels, to bound the memory.
-const BAND_PIXELS: usize = 1 << 19;
+/// How much of a pixel's call path a caller needs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    InnermostState,
+    WholePath,
+}
 
 /// A trace, ready to be sampled.
 pub struct Projection<'a> {
     pub reader: &'a Reader,
     pub options: &'a ProjectOptions,
     pub selector: Selector,
-    pub index: Index,
+    pub pixels: Pixels,
     pub grid: Grid,
     pub pick: Pick,
     /// The rows of the selection: in the order of the map, or else worst first.
@@ -37,12 +45,6 @@ pub struct Projection<'a> {
     /// For each path, the one that is left of it at the depth asked for.
     pub cut: Vec<PathId>,
     pub report: Report,
-}
-
-/// What is on one row.
-pub enum Cells {
-    Paths(Vec<PathId>),
-    Counter(Vec<f64>),
 }
 
 impl ProjectOptions {
@@ -64,12 +66,13 @@ impl ProjectOptions {
 }
 
 impl<'a> Projection<'a> {
-    /// `measures` are for [`Index::measure`].
+    /// `measures` come with the [cells](Self::cells). It paints where that will do and no index is kept.
     pub fn new(
         reader: &'a Reader,
         indexer: &Indexer,
         options: &'a ProjectOptions,
         measures: Vec<String>,
+        need: Need,
     ) -> Result<Self> {
         options.check()?;
         let (selection, mark) = (&options.selection, Mark::of(reader.metadata()));
@@ -78,12 +81,20 @@ impl<'a> Projection<'a> {
         let grid = grid(reader.name(), span, &selector.window, options.width)?;
         let mut finder = reader.finder(selection.allow_missing);
         let worst = finder.categories("--worst", &options.worst)?;
-        let index = indexer.make(reader, &recipe(options, &selector, grid, measures))?;
+        let recipe = recipe(options, &selector, grid, measures);
+        let needs_index = need == Need::WholePath
+            || options.exact
+            || options.depth.is_some()
+            || !worst.is_empty();
+        let pixels = match needs_index || indexer.has_kept(reader, &recipe)? {
+            true => Pixels::Indexed(indexer.open(reader, &recipe)?.into()),
+            false => Pixels::Painted(Painter::new(reader, &recipe, indexer)?.into()),
+        };
         let sampled: Option<BTreeSet<i32>> = mark.and_then(|mark| mark.lines);
         let is_kept = |line: &i32| {
             selector.keeps_line(*line) && sampled.as_ref().is_none_or(|kept| kept.contains(line))
         };
-        let rows = (0..).zip(index.rows()).filter(|(_, row)| row.lines.iter().any(is_kept));
+        let rows = (0..).zip(pixels.rows()).filter(|(_, row)| row.lines.iter().any(is_kept));
         let mut projection = Self {
             reader,
             options,
@@ -92,10 +103,10 @@ impl<'a> Projection<'a> {
             selected: rows.map(|(at, _)| at).collect(),
             seconds: Vec::new(),
             bystanders: 0,
-            cut: cut(index.paths().nodes()[1..].iter().map(|node| node.parent), options.depth),
+            cut: cut(pixels.paths().nodes()[1..].iter().map(|node| node.parent), options.depth),
             report: selector.report.clone().and(finder.report),
             selector,
-            index,
+            pixels,
         };
         if !worst.is_empty() {
             projection.rank(&worst.iter().map(|category| category.index).collect())?;
@@ -104,7 +115,7 @@ impl<'a> Projection<'a> {
     }
 
     pub fn row(&self, row: u32) -> &Row {
-        &self.index.rows()[row as usize]
+        &self.pixels.rows()[row as usize]
     }
 
     /// The selected rows that are no counters.
@@ -125,14 +136,14 @@ impl<'a> Projection<'a> {
     /// Orders the rows by the time for which one of `categories` is in their call path.
     fn rank(&mut self, categories: &BTreeSet<i32>) -> Result<()> {
         let mut counts = vec![false];
-        for node in &self.index.paths().nodes()[1..] {
+        for node in &self.pixels.paths().nodes()[1..] {
             counts.push(counts[node.parent as usize] || categories.contains(&node.category));
         }
         let (calls, counters): (Vec<u32>, Vec<u32>) =
             self.selected.iter().partition(|&&row| self.row(row).counter.is_none());
         let mut ranked = Vec::new();
         for band in calls.chunks((BAND_PIXELS / counts.len()).max(1)) {
-            let seconds = self.index.seconds(band, self.grid.from, self.grid.to)?;
+            let seconds = self.pixels.index().seconds(band, self.grid.from, self.grid.to)?;
             ranked.extend(band.iter().zip(seconds).map(|(&row, paths)| {
                 let counted = paths.iter().filter(|(path, _)| counts[*path as usize]);
                 (row, counted.fold(0.0, |sum, (_, seconds)| sum + seconds))
@@ -174,20 +185,32 @@ impl<'a> Projection<'a> {
 
     /// `rows`, a few at a time.
     pub fn bands<'r>(&self, rows: &'r [u32]) -> impl Iterator<Item = &'r [u32]> + use<'r> {
-        rows.chunks(BAND_PIXELS / self.grid.width as usize)
+        rows.chunks(self.pixels.band_rows(self.grid))
     }
 
     /// Samples a band of rows. Paths are not [cut](Self::cut) yet.
     pub fn cells(&self, band: &[u32]) -> Result<Vec<Cells>> {
-        let is_counter = |row: &u32| self.row(*row).counter.is_some();
-        let (counters, calls): (Vec<u32>, Vec<u32>) = band.iter().copied().partition(is_counter);
-        let mut values = self.index.counters(&counters, self.grid, self.pick)?.into_iter();
-        let mut paths = self.index.sample(&calls, self.grid, self.pick)?.into_iter();
-        let next = |row| match is_counter(row) {
-            true => values.next().map(Cells::Counter),
-            false => paths.next().map(Cells::Paths),
-        };
-        Ok(band.iter().filter_map(next).collect())
+        self.pixels.cells(band, self.grid, self.pick)
+    }
+
+    /// Whether the selection has arrows, and events, once it has been sampled. A whole index and a
+    /// painter of one window would differ on this, so where nothing is filtered the tables tell.
+    pub fn has_marks(&self) -> [bool; 2] {
+        let categories = &self.reader.metadata().categories;
+        let has = |shape| categories.iter().any(|c| c.topology == shape && c.totals.count > 0);
+        if self.options.filters() {
+            self.pixels.marks()
+        } else {
+            [Topology::Arrow, Topology::Event].map(has)
+        }
+    }
+
+    /// The notes so far, and one if a damaged index had to be built again.
+    pub fn take_report(&mut self) -> Report {
+        if let Pixels::Indexed(index) = &self.pixels {
+            index.report_repair(&mut self.report);
+        }
+        std::mem::take(&mut self.report)
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::base::error::Result;
 use crate::base::int_map::IntMap;
+use crate::slog2::reader::Reader;
 use crate::trace::line_map::{LANE, LineMap, SOURCE};
 use crate::trace::metadata::Metadata;
-use crate::trace::timelines::{Rank, Timelines};
+use crate::trace::timelines::{Rank, Timelines, choose_map};
 
 /// One row of a picture.
 #[derive(Debug, Clone, PartialEq)]
@@ -44,16 +46,57 @@ pub fn by_line<'a>(lists: impl Iterator<Item = &'a Vec<i32>>) -> IntMap<u32> {
     (0..).zip(lists).flat_map(|(at, lines)| lines.iter().map(move |&line| (line, at))).collect()
 }
 
+/// A lane, and the category of one of its counters, or `None` for its calls.
+pub type RowId = (u32, Option<i32>);
+
+/// The rows of a trace under one line map, in the order of that map.
+pub struct Rows {
+    pub timelines: Timelines,
+    pub all: Vec<Row>,
+    pub ids: Vec<RowId>,
+}
+
+impl Rows {
+    /// `used` is what the trace has on its lanes. A lane gets a row for calls unless it has only counters.
+    pub fn new(
+        reader: &Reader,
+        map: Option<&str>,
+        timelines: Timelines,
+        lanes: &[Lane],
+        mut used: BTreeSet<RowId>,
+    ) -> Result<Self> {
+        let with_counters: BTreeSet<_> =
+            used.iter().filter(|id| id.1.is_some()).map(|id| id.0).collect();
+        used.extend(
+            (0..lanes.len() as u32)
+                .filter(|lane| !with_counters.contains(lane))
+                .map(|lane| (lane, None)),
+        );
+        let ids: Vec<_> = used.into_iter().filter(|id| (id.0 as usize) < lanes.len()).collect();
+        let metadata = reader.metadata();
+        let map = choose_map(reader.name(), &metadata.line_maps, map)?;
+        let namer = Namer { metadata, timelines: &timelines, map };
+        let row = |&(at, counter): &RowId| {
+            let at = at as usize;
+            let mut beside =
+                [at.wrapping_sub(1), at + 1].into_iter().filter_map(|at| lanes.get(at));
+            namer.row(&lanes[at], beside.any(|other| other.timeline == lanes[at].timeline), counter)
+        };
+        let all = ids.iter().map(row).collect();
+        Ok(Self { timelines, all, ids })
+    }
+}
+
 /// Names rows after the annotations, or else after their paths in the map.
-pub struct Namer<'a> {
-    pub metadata: &'a Metadata,
-    pub timelines: &'a Timelines,
-    pub map: &'a LineMap,
+struct Namer<'a> {
+    metadata: &'a Metadata,
+    timelines: &'a Timelines,
+    map: &'a LineMap,
 }
 
 impl Namer<'_> {
     /// The row for the calls on `lane`, or for one of its counters.
-    pub fn row(&self, lane: &Lane, has_siblings: bool, counter: Option<i32>) -> Row {
+    fn row(&self, lane: &Lane, has_siblings: bool, counter: Option<i32>) -> Row {
         let annotations = &self.metadata.annotations;
         let notes = || {
             let lines = self.timelines.lines(lane.timeline).iter();

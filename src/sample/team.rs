@@ -20,7 +20,7 @@ impl Team {
             return Ok(Some(Self::default()));
         }
         Ok(super::mpi::join(resources)?.map(|leader| Self {
-            indexer: Indexer { peers: Some(leader.peers()) },
+            indexer: Indexer { peers: Some(leader.peers()), ..Indexer::default() },
             _leader: Some(leader),
         }))
     }

@@ -40,11 +40,21 @@ impl Reader {
         init: impl Fn() -> A + Sync,
         add: impl Fn(&mut A, &Batch) -> Result<()> + Sync,
     ) -> Result<Vec<A>> {
-        let heads = self.nodes_in(window);
+        self.scan_nodes(&self.nodes_in(window), window, init, add)
+    }
+
+    /// [`Reader::scan`] of some nodes only.
+    pub(crate) fn scan_nodes<A: Send>(
+        &self,
+        heads: &[Head],
+        window: &RangeInclusive<f64>,
+        init: impl Fn() -> A + Sync,
+        add: impl Fn(&mut A, &Batch) -> Result<()> + Sync,
+    ) -> Result<Vec<A>> {
         let progress = &self.resources.progress;
-        progress.expect(size_of_all(&heads) as u64);
+        progress.expect(size_of_all(heads) as u64);
         let init = || (init(), Batch::default());
-        let sums = self.resources.pool().fold(groups(&heads), init, |(sum, part), group| {
+        let sums = self.resources.pool().fold(groups(heads), init, |(sum, part), group| {
             for head in group {
                 self.nodes
                     .read_in_parts(head, Order::Start, window, part, |part| add(sum, part))?;

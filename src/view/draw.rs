@@ -12,8 +12,8 @@ use crate::base::error::{Error, InFile, Result};
 use crate::base::report::Report;
 use crate::formats::problems::Listed;
 use crate::sample::ProjectOptions;
-use crate::sample::index::info_key;
-use crate::sample::projection::Projection;
+use crate::sample::projection::{Need, Projection};
+use crate::sample::recipe::info_key;
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
 use crate::trace::choice::one_of;
@@ -153,7 +153,8 @@ pub fn draw(
     if look.format == Format::Term && look.fit_height {
         options.height = if look.view == View::Summary { 24 } else { 2 * term::room().1 };
     }
-    let mut projection = Projection::new(reader, indexer, &options, look.measures())?;
+    let need = if look.view == View::Depth { Need::WholePath } else { Need::InnermostState };
+    let mut projection = Projection::new(reader, indexer, &options, look.measures(), need)?;
     if look.format == Format::Term && look.fit_width {
         let names = projection.selected.iter().map(|&row| &projection.row(row).name);
         let longest = names.map(|name| name.chars().count()).max().unwrap_or(0);
@@ -162,8 +163,7 @@ pub fn draw(
     }
     let mut figure = Figure::new(&mut projection, look)?;
     outline::add(&mut figure, &problems, &projection)?;
-    projection.index.report_repair(&mut projection.report);
-    Ok(Drawing { figure, format: look.format, report: report.and(projection.report) })
+    Ok(Drawing { figure, format: look.format, report: report.and(projection.take_report()) })
 }
 
 impl Drawing {

@@ -15,7 +15,8 @@ pub mod serve;
 mod term;
 
 pub use crate::sample::grid::{Grid, spread};
-pub use crate::sample::index::{Index, Indexer, Pick};
+pub use crate::sample::index::Indexer;
+pub use crate::sample::pixels::Pick;
 pub use crate::sample::rows::Row;
 pub use crate::sample::team::Team;
 pub use crate::trace::palette::Palette;

@@ -1,4 +1,4 @@
-//! Sums by call path and rank, while a trace is read. A path that few ranks run has only their cells.
+//! Sums by call path and rank for one group of ranks, while a trace is read. A path that few ranks run has only their cells.
 
 use foldhash::HashMap;
 
@@ -8,7 +8,7 @@ use crate::trace::call_path::PathId;
 use crate::trace::profile::Budget;
 
 /// A path gets a cell for every rank once one in so many has run it.
-const SPARSENESS: usize = 16;
+const SPARSENESS: usize = 4;
 /// The bit that marks a slot as the number of a dense row.
 const DENSE: u32 = 1 << 31;
 

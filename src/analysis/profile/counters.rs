@@ -8,9 +8,9 @@ use std::mem;
 use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
-use super::cells::Cells;
+use super::cells::{Cells, Summed};
 use crate::base::budget::claim::Claim;
 use crate::base::error::Result;
 use crate::trace::call_path::{PathId, ROOT, Visit};
@@ -52,28 +52,79 @@ struct Rank {
     samples: VecDeque<Sample>,
 }
 
-pub struct Counter {
+/// One counter in one group of ranks.
+struct Counter {
     /// By the sweep's paths: value times seconds, and rises.
-    pub sums: Cells<[f64; 2]>,
+    sums: Cells<[f64; 2]>,
     rises: u64,
     /// It has fallen, or its line says that it is a level or a rate.
     is_level: bool,
 }
 
-impl Counter {
-    pub fn is_running_count(&self) -> bool {
-        !self.is_level && self.rises >= LEAST_RISES
+/// A trace's counters. Categories of one name are one.
+pub struct Names<'a> {
+    metadata: &'a Metadata,
+    pub names: IndexSet<String>,
+    categories: PerCategory<(usize, &'a Format)>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(metadata: &'a Metadata) -> Self {
+        let mut names = IndexSet::new();
+        let sampled =
+            metadata.categories.iter().filter(|c| metadata.annotations.counters.contains(&c.index));
+        let categories = PerCategory::new(sampled, |category| {
+            Some((names.insert_full(category.name.to_str().trim().to_owned()).0, &category.format))
+        });
+        Self { metadata, names, categories }
     }
 }
 
+/// The counters that a group has met, by their places among the names.
+struct Met {
+    counters: HashMap<usize, Counter>,
+    ranks: usize,
+    budget: Budget,
+    claim: Claim,
+}
+
+impl Met {
+    fn new_counter(ranks: usize, budget: &Budget) -> Counter {
+        Counter { sums: Cells::new(ranks, budget), rises: 0, is_level: false }
+    }
+
+    fn get(&mut self, counter: usize) -> Result<&mut Counter> {
+        self.claim.make_room(&mut self.counters)?;
+        Ok(self
+            .counters
+            .entry(counter)
+            .or_insert_with(|| Self::new_counter(self.ranks, &self.budget)))
+    }
+}
+
+/// The sums of one counter by group, and whether it is a running count. The groups must be finished.
+pub fn take_sums(
+    groups: &mut [Counters<'_>],
+    counter: usize,
+) -> Result<(Vec<Summed<[f64; 2]>>, bool)> {
+    let (mut sums, mut rises, mut is_level) = (Vec::new(), 0, false);
+    for Met { counters, ranks, budget, .. } in groups.iter_mut().map(|group| &mut group.met) {
+        let own = counters.remove(&counter).unwrap_or_else(|| Met::new_counter(*ranks, budget));
+        rises += own.rises;
+        is_level |= own.is_level;
+        sums.push(own.sums.finish(budget)?);
+    }
+    Ok((sums, !is_level && rises >= LEAST_RISES))
+}
+
+/// The counters of one group of ranks.
 pub struct Counters<'a> {
-    metadata: &'a Metadata,
-    categories: PerCategory<(usize, &'a Format)>,
+    names: &'a Names<'a>,
     /// For a timeline that is its rank's first, that rank.
     leads: Vec<Option<usize>>,
     ranks: Vec<Rank>,
     window: RangeInclusive<f64>,
-    counters: IndexMap<String, Counter>,
+    met: Met,
     /// The last value of each counter on each line.
     readings: HashMap<(usize, i32), f64>,
     unfinished: Vec<Sample>,
@@ -85,44 +136,34 @@ pub struct Counters<'a> {
 impl<'a> Counters<'a> {
     /// `timelines` gives the rank of each. `None` if the trace has no counters.
     pub fn new(
-        metadata: &'a Metadata,
-        timelines: impl Iterator<Item = Option<usize>>,
+        names: &'a Names<'a>,
+        timelines: impl Iterator<Item = usize>,
         ranks: usize,
         window: RangeInclusive<f64>,
         budget: &Budget,
     ) -> Option<Self> {
-        let mut counters = IndexMap::new();
-        let sampled =
-            metadata.categories.iter().filter(|c| metadata.annotations.counters.contains(&c.index));
-        let categories = PerCategory::new(sampled, |category| {
-            let name = category.name.to_str().trim().to_owned();
-            let counter = Counter { sums: Cells::new(ranks, budget), rises: 0, is_level: false };
-            Some((counters.insert_full(name, counter).0, &category.format))
-        });
         let mut is_led = vec![false; ranks];
-        let leads = timelines
-            .map(|rank| rank.filter(|&rank| !mem::replace(&mut is_led[rank], true)))
-            .collect();
-        let ranks = vec![
-            Rank {
-                path: ROOT,
-                since: f64::NEG_INFINITY,
-                before: ROOT,
-                path_ends: f64::INFINITY,
-                samples: VecDeque::new()
-            };
-            ranks
-        ];
-        let (readings, unfinished) = Default::default();
-        (!counters.is_empty()).then_some(Self {
-            metadata,
-            categories,
-            leads,
-            ranks,
+        let lead = |rank: usize| (!mem::replace(&mut is_led[rank], true)).then_some(rank);
+        let idle = Rank {
+            path: ROOT,
+            since: f64::NEG_INFINITY,
+            before: ROOT,
+            path_ends: f64::INFINITY,
+            samples: VecDeque::new(),
+        };
+        (!names.names.is_empty()).then(|| Self {
+            names,
+            leads: timelines.map(lead).collect(),
+            ranks: vec![idle; ranks],
             window,
-            counters,
-            readings,
-            unfinished,
+            met: Met {
+                counters: HashMap::default(),
+                ranks,
+                budget: budget.clone(),
+                claim: budget.empty_claim(),
+            },
+            readings: HashMap::default(),
+            unfinished: Vec::new(),
             samples_claim: budget.empty_claim(),
             readings_claim: budget.empty_claim(),
         })
@@ -130,17 +171,18 @@ impl<'a> Counters<'a> {
 
     /// Takes a primitive if it is a sample, and says so.
     pub fn sample(&mut self, rank: usize, primitive: Drawable<'_>) -> Result<bool> {
-        let Some(&(counter, format)) = self.categories.get(primitive.category()) else {
+        let Some(&(counter, format)) = self.names.categories.get(primitive.category()) else {
             return Ok(false);
         };
         let value =
             format.values(primitive.info()).next().and_then(|value| Datum::from(value).number());
         let Some(value) = value.filter(|value| value.is_finite()) else { return Ok(true) };
         self.readings_claim.make_room(&mut self.readings)?;
-        let (line, of) = (primitive.first().line, &mut self.counters[counter]);
+        let (line, of) = (primitive.first().line, self.met.get(counter)?);
         let mut rise = value
             - self.readings.insert((counter, line), value).unwrap_or_else(|| {
                 of.is_level |= self
+                    .names
                     .metadata
                     .annotations
                     .lines
@@ -186,7 +228,7 @@ impl<'a> Counters<'a> {
         while samples.front().is_some_and(|sample| sample.end <= now.min(*path_ends))
             && let Some(sample) = samples.pop_front()
         {
-            sample.add_to(self.counters[sample.counter].sums.at(*path, rank)?, sample.end);
+            sample.add_to(self.met.get(sample.counter)?.sums.at(*path, rank)?, sample.end);
         }
         Ok(())
     }
@@ -196,7 +238,7 @@ impl<'a> Counters<'a> {
         while samples.front().is_some_and(|sample| sample.start <= until)
             && let Some(sample) = samples.pop_front()
         {
-            sample.add_to(self.counters[sample.counter].sums.at(*path, rank)?, until);
+            sample.add_to(self.met.get(sample.counter)?.sums.at(*path, rank)?, until);
             self.unfinished.extend((sample.end > until).then_some(Sample {
                 start: until,
                 rise: 0.0,
@@ -207,9 +249,8 @@ impl<'a> Counters<'a> {
         Ok(())
     }
 
-    /// Each counter by its name.
-    pub fn finish(mut self) -> Result<IndexMap<String, Counter>> {
-        (0..self.ranks.len()).try_for_each(|rank| self.share_out(rank, f64::INFINITY))?;
-        Ok(self.counters)
+    /// Shares out the samples that are left.
+    pub fn finish(&mut self) -> Result<()> {
+        (0..self.ranks.len()).try_for_each(|rank| self.share_out(rank, f64::INFINITY))
     }
 }

@@ -7,6 +7,7 @@ mod of_trace;
 mod origins;
 pub mod reshape;
 pub mod tables;
+mod tally;
 mod tree;
 pub mod variation;
 

@@ -1,25 +1,22 @@
 //! The profile of a trace, in one pass.
 
 use std::collections::BTreeMap;
-use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use foldhash::HashMap;
-
-use super::cells::{Cells, Summed};
-use super::counters::Counters;
+use super::cells::Summed;
+use super::counters::{Counters, Names, take_sums};
 use super::origins::Origins;
 use super::reshape::{regroup, split_time};
-use crate::base::error::{Error, Result};
+use super::tally::{Common, Group, ROUNDING, Sums, Tally, Timeline};
+use crate::base::error::Result;
+use crate::base::int_map::IntMap;
 use crate::base::report::{Report, counted};
 use crate::slog2::reader::Reader;
-use crate::slog2::unpack::unpack;
-use crate::trace::call_path::{Observer, PathId, ROOT, Sweep, Visit};
-use crate::trace::category::{Category, Topology};
+use crate::slog2::shards::Grouping;
+use crate::trace::call_path::{ROOT, unite};
 use crate::trace::drawable::Drawable;
-use crate::trace::expr::Datum;
-use crate::trace::metadata::{Metadata, PerCategory};
-use crate::trace::order::Order;
-use crate::trace::profile::naming::{SWEPT_PATH_BYTES, name_paths};
+use crate::trace::metadata::Metadata;
+use crate::trace::profile::naming::name_paths;
 use crate::trace::profile::{
     ALL, BYTES, Budget, Filling, Fold, Member, Metric, Profile, SECONDS, TIME, UNTRACED,
 };
@@ -27,160 +24,31 @@ use crate::trace::select::{Selection, Selector};
 
 /// The unit of a counter's values multiplied by their seconds.
 const TIMES_SECONDS: &str = "×s";
-/// What is left of a time below this share of it is rounding.
-const ROUNDING: f64 = 1e-12;
 
-/// What one rank did on one path.
-#[derive(Debug, Clone, Copy, Default)]
-struct Sums {
-    total: f64,
-    own: f64,
-    visits: f64,
+/// The selected ranks and timelines, in groups of ranks.
+struct Layout {
+    ranks: Vec<Member>,
+    /// For each timeline of the trace, the place of its rank, if that is selected.
+    rank_of: Vec<Option<usize>>,
+    grouping: Grouping,
+    groups: Vec<Vec<Timeline>>,
+    /// For each selected line: its group, and the place of its timeline in that.
+    places: IntMap<(u32, u32)>,
 }
 
-/// What one rank sent from one path.
-#[derive(Debug, Clone, Copy, Default)]
-struct Sent {
-    messages: f64,
-    bytes: f64,
-}
-
-/// What is known of one timeline.
-#[derive(Debug, Clone, Default)]
-struct Timeline {
-    /// The place of its rank in the profile, if that is selected.
-    rank: Option<usize>,
-    /// Where its data ends.
-    end: f64,
-    has_samples: bool,
-    has_calls: bool,
-    /// In a sample from `trace-project`, whether it has anything, selected or not.
-    is_sampled: bool,
-    /// The time and size of each message whose state may be still to come.
-    sends: Vec<(f64, f64)>,
-}
-
-struct Tally<'a> {
-    timelines: Vec<Timeline>,
-    ranks: usize,
-    sums: Cells<Sums>,
-    sent: Cells<Sent>,
-    window_end: f64,
-    /// The states that end after the window, each after its children.
-    overhanging: Vec<(u32, Visit)>,
-    counters: Option<Counters<'a>>,
-    /// What stopped the work that the sweep called for.
-    failure: Option<Error>,
-}
-
-impl Observer for Tally<'_> {
-    #[inline]
-    fn changed(&mut self, timeline: u32, time: f64, stack: &[Visit]) {
-        if let Some(counters) = &mut self.counters
-            && let Err(error) = counters.changed(timeline, time, stack.last())
-        {
-            self.failure = Some(error);
-        }
-    }
-
-    #[inline]
-    fn closed(&mut self, timeline: u32, visit: &Visit) {
-        if visit.end > self.window_end {
-            self.overhanging.push((timeline, *visit));
-        } else if let Err(error) =
-            self.visit(timeline, visit.path, visit.end - visit.start, visit.self_time())
-        {
-            self.failure = Some(error);
-        }
-    }
-}
-
-impl Tally<'_> {
-    #[inline]
-    fn rank(&self, timeline: u32) -> usize {
-        self.timelines[timeline as usize].rank.unwrap_or(0)
-    }
-
-    #[inline]
-    fn visit(&mut self, timeline: u32, path: PathId, total: f64, own: f64) -> Result<()> {
-        let sums = self.sums.at(path, self.rank(timeline))?;
-        sums.total += total;
-        sums.own += own;
-        sums.visits += 1.0;
-        Ok(())
-    }
-
-    #[inline]
-    fn check(&mut self) -> Result<()> {
-        if self.failure.is_none() { Ok(()) } else { self.failure.take().map_or(Ok(()), Err) }
-    }
-
-    /// Gives the messages sent before `time` to the paths that sent them.
-    #[inline]
-    fn settle_sends(&mut self, timeline: u32, time: f64, sweep: &Sweep) -> Result<()> {
-        let due = |send: &mut (f64, f64)| send.0 < time;
-        while let Some((sent, size)) = self.timelines[timeline as usize].sends.pop_if(due) {
-            let sums = self.sent.at(sweep.path_at(timeline, sent), self.rank(timeline))?;
-            sums.messages += 1.0;
-            sums.bytes += size;
-        }
-        Ok(())
-    }
-
-    /// Cuts the states that end after the window, and gives [`ROOT`] the time outside all states.
-    fn finish(&mut self, sweep: &Sweep, window_start: f64) -> Result<()> {
-        self.check()?;
-        let mut reach = HashMap::<(u32, PathId), f64>::default();
-        let end = self.window_end;
-        for (timeline, visit) in mem::take(&mut self.overhanging) {
-            let bare_from = reach.remove(&(timeline, visit.path)).unwrap_or(end);
-            let own = (visit.self_time() - (visit.end - bare_from)).max(0.0);
-            self.visit(timeline, visit.path, end - visit.start, own)?;
-            reach.insert((timeline, sweep.paths.nodes()[visit.path as usize].parent), visit.end);
-        }
-        let mut has_calls = vec![false; self.ranks];
-        for timeline in self.timelines.iter().filter(|timeline| timeline.has_calls) {
-            has_calls[timeline.rank.unwrap_or(0)] = true;
-        }
-        for timeline in 0..self.timelines.len() as u32 {
-            let of = &self.timelines[timeline as usize];
-            let Some(rank) = of.rank else { continue };
-            // A counter's timeline is not a thread, even if the window has none of its samples.
-            let is_counter = of.has_samples || self.counters.is_some() && has_calls[rank];
-            if of.has_calls || !is_counter {
-                let beyond = reach.get(&(timeline, ROOT)).map_or(0.0, |reach| reach - end);
-                let untraced = of.end - window_start - (sweep.covered(timeline) - beyond);
-                let is_rounding = untraced < (end - window_start) * ROUNDING;
-                let sums = self.sums.at(ROOT, rank)?;
-                sums.own += if is_rounding { 0.0 } else { untraced };
-                sums.total = sums.own;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Where a message's info has its size. `None` for a category that is not one of messages.
-fn size_position(category: &Category) -> Option<Option<usize>> {
-    let position = category.format.keys().iter().position(|key| key == "msg_size");
-    let is_message = position.is_some() || category.name == "message";
-    (category.topology == Topology::Arrow && is_message).then_some(position)
-}
-
-/// The selected ranks in order, and each timeline with its rank's place among them.
-fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> (Vec<Member>, Vec<Timeline>) {
+fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> Layout {
     let kept = || selector.timelines.places().filter(|(line, _)| selector.keeps_line(*line));
-    let mut places: BTreeMap<_, _> = kept().map(|(_, place)| (place.rank, 0)).collect();
+    let mut numbers: BTreeMap<_, _> = kept().map(|(_, place)| (place.rank, 0)).collect();
     let mut ranks = Vec::new();
-    for (rank, place) in &mut places {
-        *place = ranks.len();
+    for (rank, number) in &mut numbers {
+        *number = ranks.len();
         ranks.push(Member { name: selector.timelines.rank_name(*rank), host: None });
     }
-    let mut timelines = vec![Timeline::default(); selector.timelines.len()];
-    let mut ends = vec![None::<f64>; timelines.len()];
+    let mut rank_of = vec![None; selector.timelines.len()];
+    let mut ends = vec![None::<f64>; rank_of.len()];
     for (line, place) in kept() {
-        let rank = places[&place.rank];
-        timelines[place.timeline as usize].rank.get_or_insert(rank);
+        let rank = numbers[&place.rank];
+        rank_of[place.timeline as usize].get_or_insert(rank);
         ranks[rank].host = ranks[rank].host.take().or(metadata.host(line).map(str::to_owned));
         if let Some(time) = metadata.annotations.lines.get(&line).and_then(|notes| notes.data_ends)
         {
@@ -188,10 +56,22 @@ fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> (Vec<Member>, V
             *latest = Some(latest.map_or(time, |latest| latest.max(time)));
         }
     }
-    for (timeline, data_ends) in timelines.iter_mut().zip(ends) {
-        timeline.end = data_ends.map_or(end, |time| time.min(end));
+    let grouping = Grouping::of(ranks.len());
+    let first_ranks: Vec<_> = grouping.ranges().map(|ranks| ranks.start).collect();
+    let mut groups = vec![Vec::new(); first_ranks.len()];
+    let mut places = IntMap::default();
+    for ((number, rank), data_ends) in (0..).zip(&rank_of).zip(ends) {
+        let Some(rank) = *rank else { continue };
+        let group = grouping.group(rank);
+        for &line in
+            selector.timelines.lines(number).iter().filter(|&&line| selector.keeps_line(line))
+        {
+            places.insert(line, (group as u32, groups[group].len() as u32));
+        }
+        let end = data_ends.map_or(end, |time| time.min(end));
+        groups[group].push(Timeline::new(number, rank - first_ranks[group], end));
     }
-    (ranks, timelines)
+    Layout { ranks, rank_of, grouping, groups, places }
 }
 
 /// The profile of the selected part of a trace. States are cut at the ends of `--time`.
@@ -201,93 +81,59 @@ pub fn of_trace(
     budget: &Budget,
 ) -> Result<(Profile, Report)> {
     let budget = &budget.for_file(reader.name());
-    // A cursor spills the nodes that are past its share of the memory.
-    let mut reading = budget.claim(reader.footprint().min(budget.limit() / 4))?;
-    let mut claimed_paths = 0;
+    // The nodes that are past their share of the memory are spilled.
+    let mut claims = vec![budget.claim(reader.footprint().min(budget.limit() / 4))?];
     let (selector, metadata) = (reader.selector(selection)?, reader.metadata());
     let start = selector.window.start().max(*reader.span().start());
     let end = selector.window.end().min(*reader.span().end()).max(start);
-    let (ranks, timelines) = layout(&selector, metadata, end);
-    let messages = PerCategory::new(&metadata.categories, |c| Some((&c.format, size_position(c)?)));
-    let mut sweep = Sweep::new(timelines.len(), metadata);
-    let mut tally = Tally {
-        counters: Counters::new(
-            metadata,
-            timelines.iter().map(|t| t.rank),
-            ranks.len(),
-            start..=end,
-            budget,
-        ),
-        timelines,
-        ranks: ranks.len(),
-        sums: Cells::new(ranks.len(), budget),
-        sent: Cells::new(ranks.len(), budget),
-        failure: None,
-        window_end: end,
-        overhanging: Vec::new(),
-    };
+    let Layout { ranks, rank_of, grouping, groups, places } = layout(&selector, metadata, end);
+    let common = Common::new(metadata, [start, end], places);
+    let groups = groups.into_iter().zip(grouping.ranges());
+    let mut groups: Vec<_> = groups
+        .map(|(timelines, ranks)| Group::new(&common, timelines, ranks.len(), budget))
+        .collect();
+
     let is_everything = selection.is_everything();
     let is_sample = metadata.annotations.other.contains_key("sample");
-    let take = |primitive: Drawable<'_>, within| {
-        let from = primitive.first();
+    // A sample from `trace-project` has only some timelines, whatever is selected of them.
+    let recorded: Vec<_> = rank_of.iter().map(|_| AtomicBool::new(!is_sample)).collect();
+    let route = |primitive: Drawable<'_>, within| {
+        let line = primitive.first().line;
         if is_sample {
-            let timeline = selector.timelines.place(from.line)?.timeline;
-            tally.timelines[timeline as usize].is_sampled = true;
+            recorded[selector.timelines.place(line)?.timeline as usize].store(true, Relaxed);
         }
-        if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(from.line)) {
-            return Ok(());
+        if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(line)) {
+            return Ok(None);
         }
-        let timeline = selector.timelines.place(from.line)?.timeline;
-        if sweep.is_call(primitive) {
-            let begins = if primitive.start() < start { start } else { primitive.start() };
-            tally.settle_sends(timeline, begins, &sweep)?;
-            tally.timelines[timeline as usize].has_calls = true;
-            let interval = [begins, primitive.end()];
-            let path = sweep.call(timeline, primitive, interval, (), &mut tally);
-            if path > claimed_paths {
-                claimed_paths = path;
-                reading.grow(SWEPT_PATH_BYTES)?;
-            }
-            tally.check()?;
-        } else if let Some((format, position)) = messages.get(primitive.category()) {
-            if (start..=end).contains(&from.time) {
-                tally.settle_sends(timeline, primitive.start(), &sweep)?;
-                let size = position
-                    .and_then(|at| Datum::from(format.values(primitive.info()).nth(at)?).number());
-                let sends = &mut tally.timelines[timeline as usize].sends;
-                let place = sends.partition_point(|send| send.0 > from.time);
-                sends.insert(place, (from.time, size.unwrap_or(0.0)));
-            }
-        } else if let Some(counters) = &mut tally.counters {
-            let of = &mut tally.timelines[timeline as usize];
-            of.has_samples |= counters.sample(of.rank.unwrap_or(0), primitive)?;
+        match common.places.get(line) {
+            Some((group, _)) => Ok(Some(group as usize)),
+            None => selector.timelines.place(line).map(|_| None),
         }
-        Ok(())
     };
-    unpack(
-        reader.window(Order::Start, selector.window.clone()),
-        |whole| Some(whole.category()),
-        take,
-    )?;
-    for timeline in 0..tally.timelines.len() as u32 {
-        tally.settle_sends(timeline, f64::INFINITY, &sweep)?;
+    reader.shards(&selector.window, &mut groups, route, || {})?;
+    let is_recorded = |timeline: u32| recorded[timeline as usize].load(Relaxed);
+    let (mut trees, mut tallies) = (Vec::new(), Vec::new());
+    for mut group in groups {
+        group.finish(is_recorded)?;
+        trees.push((group.sweep.paths, group.firsts.keys));
+        claims.push(group.firsts.claim);
+        tallies.push(group.tally);
     }
-    sweep.finish(&mut tally);
     let mut is_present = vec![false; ranks.len()];
-    for timeline in &mut tally.timelines {
-        timeline.rank = timeline.rank.filter(|_| timeline.is_sampled || !is_sample);
-        timeline.rank.inspect(|&rank| is_present[rank] = true);
-    }
-    tally.finish(&sweep, start)?;
+    let present = (0..).zip(rank_of).filter(|&(timeline, _)| is_recorded(timeline));
+    present.filter_map(|(_, rank)| rank).for_each(|rank| is_present[rank] = true);
 
+    let (swept, numbers) = unite::by_first_visit(trees);
     let (mut paths, mut places) =
-        name_paths(&sweep.paths, metadata, |name| name.unwrap_or("").trim().into(), budget)?;
-    drop((sweep, reading));
+        name_paths(&swept, metadata, |name| name.unwrap_or("").trim().into(), budget)?;
+    drop((swept, claims));
     let untraced = paths.intern(UNTRACED)?;
     places[ROOT as usize] = paths.child(ALL, untraced)? as u32;
     let mut profile = Profile::new(reader.name(), ranks, paths, budget);
     profile.seconds = end - start;
-    add_metrics(&mut profile, tally, &Origins::new(&places, budget)?)?;
+    let origins = Origins::new(grouping, &numbers, &places, budget)?;
+    drop((numbers, places));
+    add_metrics(&mut profile, tallies, &common.counters, &origins)?;
     let mut report = selector.report.clone();
     if is_sample {
         profile = keep_sampled(profile, &is_present, &mut report)?;
@@ -317,7 +163,7 @@ fn keep_sampled(profile: Profile, is_present: &[bool], report: &mut Report) -> R
     regroup(profile, &places, kept)
 }
 
-fn time(profile: &Profile, sums: &Summed<Sums>, origins: &Origins) -> Result<Metric> {
+fn time(profile: &Profile, sums: &[Summed<Sums>], origins: &Origins) -> Result<Metric> {
     let paths = &profile.paths;
     let mut time = profile.filling()?;
     let Filling { store, draft, total, own, .. } = &mut time;
@@ -334,11 +180,11 @@ fn time(profile: &Profile, sums: &Summed<Sums>, origins: &Origins) -> Result<Met
 fn add_summed<T>(
     profile: &mut Profile,
     [name, unit]: [&str; 2],
-    cells: &Summed<T>,
+    cells: &[Summed<T>],
     field: impl Fn(&T) -> f64,
     origins: &Origins,
 ) -> Result<()> {
-    let values = if cells.is_empty() {
+    let values = if cells.iter().all(Summed::is_empty) {
         profile.zeros()?
     } else {
         let mut values = profile.filling()?;
@@ -350,19 +196,28 @@ fn add_summed<T>(
     profile.add_metric(Metric::new(name, unit, values)).map(drop)
 }
 
-fn add_metrics(profile: &mut Profile, tally: Tally<'_>, origins: &Origins) -> Result<()> {
-    let sums = tally.sums.finish(&profile.budget)?;
+fn add_metrics(
+    profile: &mut Profile,
+    tallies: Vec<Tally<'_>>,
+    names: &Names<'_>,
+    origins: &Origins,
+) -> Result<()> {
+    let (mut sums, mut sent, mut counters) = (Vec::new(), Vec::new(), Vec::<Counters<'_>>::new());
+    for tally in tallies {
+        sums.push(tally.sums.finish(&profile.budget)?);
+        sent.push(tally.sent.finish(&profile.budget)?);
+        counters.extend(tally.counters);
+    }
     profile.add_metric(time(profile, &sums, origins)?)?;
     split_time(profile)?;
     add_summed(profile, ["visits", ""], &sums, |sums| sums.visits, origins)?;
     drop(sums);
-    let sent = tally.sent.finish(&profile.budget)?;
     add_summed(profile, ["messages", ""], &sent, |sent| sent.messages, origins)?;
     add_summed(profile, ["bytes", BYTES], &sent, |sent| sent.bytes, origins)?;
-    for (name, counter) in tally.counters.map(Counters::finish).transpose()?.unwrap_or_default() {
-        let (unit, field) = if counter.is_running_count() { ("", 1) } else { (TIMES_SECONDS, 0) };
-        let sums = counter.sums.finish(&profile.budget)?;
-        add_summed(profile, [&name, unit], &sums, |sums| sums[field], origins)?;
+    for (counter, name) in names.names.iter().enumerate() {
+        let (sums, is_running_count) = take_sums(&mut counters, counter)?;
+        let (unit, field) = if is_running_count { ("", 1) } else { (TIMES_SECONDS, 0) };
+        add_summed(profile, [name, unit], &sums, |sums| sums[field], origins)?;
     }
     Ok(())
 }

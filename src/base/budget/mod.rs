@@ -33,6 +33,8 @@ pub enum Share {
     Paired,
     /// What waits for its partner or its turn beside the main thing.
     Pending,
+    /// The nodes that shards split in one round. Their runs take twice as much.
+    Round,
     /// One of several small sorts.
     SideSort,
     /// The largest node that is held whole, and all nodes that are on their way through the pool.
@@ -50,6 +52,7 @@ impl Share {
             Self::Main => 2,
             Self::Paired => 3,
             Self::Pending => 4,
+            Self::Round => 6,
             Self::SideSort => 8,
             Self::Node => 12,
             Self::Buffers => 16,

@@ -1,252 +1,203 @@
-//! The one pass that makes an index.
-//!
-//! With `n` lanes, track `lane` has the call paths and track `(k + 1) * n + lane` the `k`th measure
-//! of the state shown. The counters' tracks follow.
+//! The one pass that makes an index, with a shard for each group of lanes.
 
 use std::fs::File;
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use foldhash::HashMap;
-
-use super::Recipe;
-use super::file::{Contents, IndexFile, TrackWriter};
-use super::shard::Share;
+use super::file::{Blocks, Content, Contents, IndexFile, IndexWriter};
+use super::part::Member;
+use super::recorder::{CounterTrack, Recorder};
+use super::track::{MAX_RECORDS, Record};
+use crate::base::budget::Share;
 use crate::base::error::{Error, Result};
+use crate::base::int_map::IntMap;
+use crate::base::system::lock;
+use crate::sample::pixels::MarksSeen;
+use crate::sample::recipe::{Measure, Recipe};
 use crate::sample::rows::{Lane, by_line};
-use crate::slog2::reader::Reader;
-use crate::slog2::unpack::unpack;
-use crate::trace::call_path::{CallPaths, Observer, ROOT, Sweep, Visit};
-use crate::trace::category::{Category, Topology};
+use crate::slog2::reader::{ALL_TIME, Reader};
+use crate::slog2::shards::{Grouping, Shard};
+use crate::trace::call_path::{CallPaths, PathId, ROOT, Sweep};
+use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
-use crate::trace::expr::Datum;
-use crate::trace::info::Format;
-use crate::trace::metadata::PerCategory;
-use crate::trace::order::Order;
 use crate::trace::timelines::unmapped_line;
 
-/// What a call path takes in the sweep, in the index and in a picture.
+/// What a call path takes in the index and in a picture, and in the sweep of each group that has it.
 const BYTES_PER_PATH: usize = 120;
-
-/// The measure that is no info key.
-pub const DURATION: &str = "duration";
-
-/// The info key that a measure names. `info.duration` is a key, as in expressions.
-pub fn info_key(measure: &str) -> Option<&str> {
-    let key = measure.strip_prefix("info.").unwrap_or(measure);
-    (!measure.eq_ignore_ascii_case(DURATION)).then_some(key)
-}
-
-/// A number that states have.
-enum Measure {
-    Duration,
-    Info(PerCategory<(Format, usize)>),
-}
-
-impl Measure {
-    fn new(name: &str, categories: &[Category]) -> Self {
-        let Some(key) = info_key(name) else { return Self::Duration };
-        let key = [key.to_owned()];
-        let place = |c: &Category| Some((c.format.clone(), c.format.positions(&key)?[0]));
-        Self::Info(PerCategory::new(categories, place))
-    }
-
-    /// NaN for a state that lacks it.
-    fn of(&self, state: Drawable<'_>) -> f64 {
-        let Self::Info(places) = self else { return state.end() - state.start() };
-        let place = places.get(state.category());
-        let value = place.and_then(|(format, at)| format.values(state.info()).nth(*at));
-        value.and_then(|v| Datum::from(v).number()).filter(|x| x.is_finite()).unwrap_or(f64::NAN)
-    }
-}
-
-/// Writes what the sweep tells, for states that have `N` measures.
-struct Recorder {
-    tracks: TrackWriter,
-    lanes: u32,
-    depth: usize,
-}
-
-impl<const N: usize> Observer<[f64; N]> for Recorder {
-    #[inline]
-    fn changed(&mut self, lane: u32, time: f64, stack: &[Visit<[f64; N]>]) {
-        self.tracks.record(lane, time, stack.last().map_or(ROOT, |top| top.path));
-        for measure in 0..N {
-            let shown = stack[..stack.len().min(self.depth)].last();
-            let value = shown.map_or(f64::NAN, |state| state.tag[measure]);
-            self.tracks.record((measure as u32 + 1) * self.lanes + lane, time, value);
-        }
-    }
-}
-
-/// A state that waits for its turn in the sweep.
-struct Call<const N: usize> {
-    lane: u32,
-    category: i32,
-    times: [f64; 2],
-    tag: [f64; N],
-}
-
-/// Feeds the sweep with the states of a few lanes at a time. In start order, each state of a wide
-/// trace is on another lane, whose stack and block have left the processor's caches.
-struct Queues<const N: usize> {
-    sweep: Sweep<[f64; N]>,
-    queues: Vec<Vec<Call<N>>>,
-    /// A lane's number without so many bits is that of its queue.
-    shift: u32,
-    length: usize,
-}
-
-impl<const N: usize> Queues<N> {
-    const COUNT: usize = 128;
-
-    fn new(sweep: Sweep<[f64; N]>, lanes: usize, memory: usize) -> Self {
-        Self {
-            sweep,
-            queues: (0..Self::COUNT).map(|_| Vec::new()).collect(),
-            shift: lanes.div_ceil(Self::COUNT).next_power_of_two().ilog2(),
-            length: (memory / 16 / Self::COUNT / size_of::<Call<N>>()).clamp(16, 4096),
-        }
-    }
-
-    #[inline]
-    fn push(&mut self, call: Call<N>, recorder: &mut Recorder) {
-        let at = (call.lane >> self.shift) as usize;
-        self.queues[at].push(call);
-        if self.queues[at].len() >= self.length {
-            self.drain(at, recorder);
-        }
-    }
-
-    #[inline(never)]
-    fn drain(&mut self, at: usize, recorder: &mut Recorder) {
-        for Call { lane, category, times, tag } in self.queues[at].drain(..) {
-            self.sweep.state(lane, category, times, tag, recorder);
-        }
-    }
-
-    fn finish(mut self, recorder: &mut Recorder) -> CallPaths {
-        (0..Self::COUNT).for_each(|at| self.drain(at, recorder));
-        self.sweep.finish(recorder);
-        self.sweep.paths
-    }
-}
-
-/// By lane and category: the track, and the end of the last sample.
-#[derive(Default)]
-struct Counters(HashMap<(u32, i32), (u32, f64)>);
-
-impl Counters {
-    fn push(&mut self, lane: u32, sample: Drawable<'_>, value: f64, tracks: &mut TrackWriter) {
-        let new = || (tracks.add_track(), sample.start());
-        let (track, until) = self.0.entry((lane, sample.category())).or_insert_with(new);
-        if *until < sample.start() {
-            tracks.record(*track, *until, f64::NAN);
-        }
-        tracks.record(*track, sample.start(), value);
-        *until = sample.end();
-    }
-
-    fn finish(self, tracks: &mut TrackWriter, contents: &mut Contents) {
-        for ((lane, category), (track, until)) in self.0 {
-            tracks.record(track, until, f64::NAN);
-            contents.counters.push((lane, category, track));
-            contents.only_counters.extend(tracks.is_unused(lane).then_some(lane));
-        }
-    }
-}
+const BYTES_PER_SWEPT_PATH: usize = 48;
+/// However many tracks share the memory, a block has so many records.
+const MIN_RECORDS: usize = 16;
+/// A group hands its blocks to the file when they have so many bytes.
+const WRITE_BYTES: usize = 64 << 10;
 
 /// What an index is made from.
 pub struct Build<'a> {
     pub reader: &'a Reader,
     pub recipe: &'a Recipe,
     pub lanes: &'a [Lane],
-    pub share: Share,
+    pub member: Member,
     /// The index that this one replaces while that is in use. The paths keep their numbers.
     pub damaged: Option<&'a IndexFile>,
+    /// The work pauses while this is locked.
+    pub gate: &'a Mutex<()>,
+}
+
+/// What the groups share.
+struct Common<'a> {
+    reader: &'a Reader,
+    lane_of: IntMap<u32>,
+    measures: Vec<Measure>,
+    reading: Measure,
+    writer: Mutex<IndexWriter>,
+    /// The paths as the file numbers them: in the order that groups come by, which no answer shows.
+    paths: Mutex<CallPaths>,
+    swept_paths: AtomicUsize,
+}
+
+/// A group of lanes, whose states have `N` measures.
+struct Group<'a, const N: usize> {
+    common: &'a Common<'a>,
+    first_lane: u32,
+    sweep: Sweep<[f64; N]>,
+    /// The file's number for each of the sweep's paths.
+    numbers: Vec<PathId>,
+    recorder: Recorder,
+    counters: foldhash::HashMap<(u32, i32), CounterTrack>,
+    blocks: Blocks,
+}
+
+impl<const N: usize> Shard for Group<'_, N> {
+    #[inline]
+    fn take(&mut self, state: Drawable<'_>) -> Result<()> {
+        let common = self.common;
+        let Some(lane) = common.lane_of.get(state.first().line) else { return Ok(()) };
+        let times = [state.start(), state.end()];
+        if !self.sweep.is_call(state) {
+            let new = || self.recorder.add_counter(Content::Counter(state.category()).on(lane));
+            let counter = self.counters.entry((lane, state.category())).or_insert_with(new);
+            counter.sample(times, common.reading.of(state), &mut self.recorder);
+        } else if times[0] < times[1] {
+            // A state of no length covers no pixel.
+            let tag = std::array::from_fn(|nth| common.measures[nth].of(state));
+            let path = self.sweep.state(
+                lane - self.first_lane,
+                state.category(),
+                times,
+                tag,
+                &mut self.recorder,
+            );
+            if path as usize == self.numbers.len() {
+                self.number(path)?;
+            }
+        }
+        if self.recorder.has_full_tracks() { self.pack(false) } else { Ok(()) }
+    }
+}
+
+impl<'a, const N: usize> Group<'a, N> {
+    #[cold]
+    fn number(&mut self, path: PathId) -> Result<()> {
+        let Common { reader, paths, swept_paths, .. } = self.common;
+        let node = self.sweep.paths.nodes()[path as usize];
+        let mut paths = lock(paths);
+        self.numbers.push(paths.child(self.numbers[node.parent as usize], node.category));
+        let count = paths.nodes().len();
+        let bytes =
+            count * BYTES_PER_PATH + swept_paths.fetch_add(1, Relaxed) * BYTES_PER_SWEPT_PATH;
+        let room = reader.resources.check_table(bytes, || format!("its over {count} call paths"));
+        room.map_err(|why| Error::input(reader.name(), why))
+    }
+
+    /// Makes blocks of the tracks that are full, or at the end of all.
+    #[inline(never)]
+    fn pack(&mut self, is_end: bool) -> Result<()> {
+        let Self { common, numbers, recorder, blocks, .. } = self;
+        recorder.drain(is_end, |track, records| {
+            if track == Content::Paths.on(track.0) {
+                records.iter_mut().for_each(|record| record.1 = numbers[record.1 as usize].into());
+            }
+            blocks.add(track, records);
+            if blocks.size() >= WRITE_BYTES { lock(&common.writer).append(blocks) } else { Ok(()) }
+        })
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.sweep.finish(&mut self.recorder);
+        self.counters.values_mut().for_each(|counter| counter.finish(&mut self.recorder));
+        self.pack(true)?;
+        lock(&self.common.writer).append(&mut self.blocks)
+    }
 }
 
 impl Build<'_> {
     /// Writes the index to `file`, which errors call `name`.
     pub fn run(&self, file: File, name: &str, fingerprint: u64) -> Result<IndexFile> {
-        let (resources, per_lane) = (&self.reader.resources, self.recipe.measures.len() + 1);
-        let own = self.lanes.iter().filter(|lane| self.share.has(lane)).count();
-        let counts = [self.lanes.len(), own].map(|lanes| lanes * per_lane);
-        let memory = resources.memory.saturating_sub(self.reader.footprint()) / 2;
-        let mut recorder = Recorder {
-            tracks: TrackWriter::new(file, name, counts, memory, resources)?,
-            lanes: self.lanes.len() as u32,
-            depth: self.recipe.depth.map_or(usize::MAX, |depth| depth as usize),
+        let reader = self.reader;
+        let categories = &reader.metadata().categories;
+        let mut paths = CallPaths::default();
+        for &(parent, category) in self.damaged.iter().flat_map(|old| &old.contents.paths) {
+            paths.child(parent, category);
+        }
+        let common = Common {
+            reader,
+            lane_of: by_line(self.lanes.iter().map(|lane| &lane.lines)),
+            measures: self.recipe.measures(categories),
+            reading: Measure::reading(categories),
+            writer: IndexWriter::new(file, name, &reader.resources)?.into(),
+            paths: paths.into(),
+            swept_paths: AtomicUsize::new(0),
         };
-        let measure = |name| Measure::new(name, &self.reader.metadata().categories);
-        let contents = match &self.recipe.measures[..] {
-            [] => self.pass([], &mut recorder),
-            [only] => self.pass([measure(only)], &mut recorder),
-            [first, second, ..] => self.pass([measure(first), measure(second)], &mut recorder),
+        let marks = match common.measures.len() {
+            0 => self.pass::<0>(&common),
+            1 => self.pass::<1>(&common),
+            _ => self.pass::<2>(&common),
         }?;
-        recorder.tracks.finish(contents, fingerprint)
+        let paths = lock(&common.paths).nodes()[1..]
+            .iter()
+            .map(|node| (node.parent, node.category))
+            .collect();
+        let writer = common.writer.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+        writer.finish(Contents { paths, marks, tracks: Vec::new() }, fingerprint)
     }
 
-    fn pass<const N: usize>(
-        &self,
-        measures: [Measure; N],
-        recorder: &mut Recorder,
-    ) -> Result<Contents> {
-        let (reader, metadata) = (self.reader, self.reader.metadata());
-        let (selector, drawables) = match self.recipe.window {
-            Some([from, to]) => (
-                Some(reader.selector(&self.recipe.selection())?),
-                reader.window(Order::Start, from..=to),
-            ),
-            None => (None, reader.drawables(Order::Start)),
+    /// Returns whether there are arrows, and events.
+    fn pass<const N: usize>(&self, common: &Common<'_>) -> Result<[bool; 2]> {
+        let reader = self.reader;
+        let is_own: Vec<bool> = self.lanes.iter().map(|lane| self.member.has(lane)).collect();
+        let tracks = is_own.iter().filter(|&&is_own| is_own).count() * (N + 1);
+        let fitting = reader.resources.share(Share::Pending) / size_of::<Record>() / tracks.max(1);
+        let block_records = fitting.clamp(MIN_RECORDS, MAX_RECORDS);
+        let depth = self.recipe.depth.map_or(usize::MAX, |depth| depth as usize);
+        let group = |lanes: Range<usize>| Group::<N> {
+            common,
+            first_lane: lanes.start as u32,
+            sweep: Sweep::new(lanes.len(), reader.metadata()),
+            numbers: vec![ROOT],
+            recorder: Recorder::new(lanes, N, depth, block_records),
+            counters: Default::default(),
+            blocks: Blocks::default(),
         };
-        let lane_of = by_line(self.lanes.iter().map(|lane| &lane.lines));
-        let is_own: Vec<bool> = self.lanes.iter().map(|lane| self.share.has(lane)).collect();
-        let reading = Measure::new("value", &metadata.categories);
-        let mut sweep = Sweep::new(self.lanes.len(), metadata);
-        for &(parent, category) in self.damaged.iter().flat_map(|old| &old.contents.paths) {
-            sweep.paths.child(parent, category);
-        }
-        let mut calls = Queues::new(sweep, self.lanes.len(), reader.resources.memory);
-        let (mut contents, mut counters) = (Contents::default(), Counters::default());
-        let take = |primitive: Drawable<'_>, within| {
+        let grouping = Grouping::of(self.lanes.len());
+        let mut groups: Vec<_> = grouping.ranges().map(group).collect();
+        let selector = self.recipe.selector(reader)?;
+        let marks = MarksSeen::default();
+        let route = |primitive: Drawable<'_>, within| {
             if selector.as_ref().is_some_and(|selector| !selector.keeps(primitive, within)) {
-                return Ok(());
+                return Ok(None);
             }
-            match primitive.topology() {
-                Topology::Arrow => contents.arrows += 1,
-                Topology::Event => contents.events += 1,
-                Topology::State => {
-                    let line = primitive.first().line;
-                    let lane =
-                        lane_of.get(line).ok_or_else(|| unmapped_line(reader.name(), line))?;
-                    match (is_own[lane as usize], calls.sweep.is_call(primitive)) {
-                        (false, _) => {}
-                        // A state of no length covers no pixel.
-                        (true, true) if primitive.start() == primitive.end() => {}
-                        (true, true) => {
-                            let tag = measures.each_ref().map(|measure| measure.of(primitive));
-                            let (category, times) =
-                                (primitive.category(), [primitive.start(), primitive.end()]);
-                            calls.push(Call { lane, category, times, tag }, recorder);
-                        }
-                        (true, false) => {
-                            let value = reading.of(primitive);
-                            counters.push(lane, primitive, value, &mut recorder.tracks);
-                        }
-                    }
-                }
+            if primitive.topology() != Topology::State {
+                marks.note(primitive.topology());
+                return Ok(None);
             }
-            let paths = calls.sweep.paths.nodes().len();
-            let room = reader
-                .resources
-                .check_table(paths * BYTES_PER_PATH, || format!("its over {paths} call paths"));
-            room.map_err(|why| Error::input(reader.name(), why))?;
-            recorder.tracks.check()
+            let line = primitive.first().line;
+            let lane = common.lane_of.get(line).ok_or_else(|| unmapped_line(reader.name(), line))?
+                as usize;
+            Ok(is_own[lane].then(|| grouping.group(lane)))
         };
-        unpack(drawables, |composite| Some(composite.category()), take)?;
-        let paths = calls.finish(recorder);
-        counters.finish(&mut recorder.tracks, &mut contents);
-        let paths = paths.nodes()[1..].iter();
-        contents.paths = paths.map(|node| (node.parent, node.category)).collect();
-        Ok(contents)
+        let window = self.recipe.window.map_or(ALL_TIME, |[from, to]| from..=to);
+        reader.shards(&window, &mut groups, route, || drop(lock(self.gate)))?;
+        reader.resources.pool().map(groups, Group::finish)?;
+        Ok(marks.get())
     }
 }

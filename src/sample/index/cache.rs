@@ -13,6 +13,7 @@ use super::file::{IndexFile, MARK, VERSION};
 use crate::base::error::{Error, Result};
 use crate::base::resources::cache_folder;
 use crate::slog2::reader::Reader;
+use crate::trace::timelines::choose_map;
 
 /// A smaller trace is indexed in milliseconds, which is not worth a file.
 const SMALLEST_KEPT: u64 = 1 << 20;
@@ -35,24 +36,51 @@ pub fn own_file(reader: &Reader) -> Option<(PathBuf, Metadata)> {
     source.is_at_path().then_some((path, file))
 }
 
-/// The index for `build`, from the cache if it can be. `map` is the number of its line map.
-pub fn find_or_build(build: &Build<'_>, map: usize) -> Result<IndexFile> {
-    let reader = build.reader;
-    let is_worth_it = |(_, file): &(_, Metadata)| file.len() >= SMALLEST_KEPT;
-    if let Some((path, trace)) = own_file(reader).filter(is_worth_it)
-        && build.recipe.window.is_none()
-    {
-        let (places, fingerprint) = (places(&path, build, map), fingerprint(build, &trace));
-        let open = |place: &PathBuf| {
-            let file = place.is_file().then(|| File::open(place))?.ok()?;
-            IndexFile::open(file, &place.display().to_string(), fingerprint)
+/// Where the index for a build is kept.
+struct Home {
+    places: Vec<PathBuf>,
+    fingerprint: u64,
+    /// The trace's permissions.
+    mode: u32,
+}
+
+impl Home {
+    /// `None` for an index that is not kept.
+    fn of(build: &Build<'_>) -> Option<Self> {
+        let reader = build.reader;
+        let is_kept = |(_, file): &(_, Metadata)| {
+            file.len() >= SMALLEST_KEPT && build.recipe.window.is_none()
         };
-        if let Some(found) = places.iter().filter(|_| build.damaged.is_none()).find_map(open) {
-            return Ok(found);
-        }
+        let (path, trace) = own_file(reader).filter(is_kept)?;
+        let maps = &reader.metadata().line_maps;
+        let chosen = choose_map(reader.name(), maps, build.recipe.map.as_deref()).ok()?;
+        let map = maps.iter().position(|map| std::ptr::eq(map, chosen))?;
+        Some(Self {
+            places: places(&path, build, map),
+            fingerprint: fingerprint(build, &trace),
+            mode: trace.mode(),
+        })
+    }
+}
+
+/// The index for `build`, if one is kept that still fits the trace.
+pub fn find(build: &Build<'_>) -> Option<IndexFile> {
+    let Home { places, fingerprint, .. } = Home::of(build).filter(|_| build.damaged.is_none())?;
+    places.iter().find_map(|place| {
+        let file = place.is_file().then(|| File::open(place))?.ok()?;
+        IndexFile::open(file, &place.display().to_string(), fingerprint)
+    })
+}
+
+/// The index for `build`, from the cache if it can be.
+pub fn find_or_build(build: &Build<'_>) -> Result<IndexFile> {
+    if let Some(found) = find(build) {
+        return Ok(found);
+    }
+    if let Some(Home { places, fingerprint, mode }) = Home::of(build) {
         for place in places {
             let name = place.display().to_string();
-            let Ok(file) = create(&place, trace.mode()) else { continue };
+            let Ok(file) = create(&place, mode) else { continue };
             let built = build.run(file, &name, fingerprint);
             match built.inspect_err(|_| drop(fs::remove_file(&place))) {
                 Err(Error::Io { file, .. }) if file == name => {}
@@ -60,12 +88,13 @@ pub fn find_or_build(build: &Build<'_>, map: usize) -> Result<IndexFile> {
             }
         }
     }
-    build.run(reader.resources.temp_file()?, &reader.resources.temp_name(), 0)
+    let resources = &build.reader.resources;
+    build.run(resources.temp_file()?, &resources.temp_name(), 0)
 }
 
 fn fingerprint(build: &Build<'_>, trace: &Metadata) -> u64 {
     let mut hasher = Xxh3::new();
-    (VERSION, outline(build.reader), build.lanes, build.share).hash(&mut hasher);
+    (VERSION, outline(build.reader), build.lanes, build.member).hash(&mut hasher);
     (trace.len(), trace.ino(), trace.mtime(), trace.mtime_nsec()).hash(&mut hasher);
     (trace.ctime(), trace.ctime_nsec()).hash(&mut hasher);
     hasher.finish()
@@ -74,8 +103,8 @@ fn fingerprint(build: &Build<'_>, trace: &Metadata) -> u64 {
 /// Beside the trace, and in the user's cache folder.
 fn places(trace: &Path, build: &Build<'_>, map: usize) -> Vec<PathBuf> {
     let mut suffix = if map > 0 { format!(".map{map}") } else { String::new() };
-    if build.share.of > 1 {
-        suffix += &format!(".{}of{}", build.share.rank + 1, build.share.of);
+    if build.member.of > 1 {
+        suffix += &format!(".{}of{}", build.member.rank + 1, build.member.of);
     }
     suffix += ".index";
     let name = format!("{:016x}{suffix}", xxh3_64(trace.as_os_str().as_encoded_bytes()));

@@ -12,37 +12,64 @@ use byteorder::{ByteOrder, LittleEndian as Le};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::track::{Cursor, Damaged, Entry, MAX_BLOCK, Word};
+use super::track::{Cursor, Damaged, Entry, MAX_RECORDS, Record, Word, pack};
 use crate::base::budget::Share;
-use crate::base::error::{Error, InFile, Result};
+use crate::base::error::{InFile, Result};
 use crate::base::resources::Resources;
 use crate::base::sorter::Sorter;
+use crate::sample::rows::RowId;
 use crate::trace::call_path::PathId;
 
 /// How an index of any version starts.
 pub const MARK: &[u8] = b"slog2-tools timeline index\n";
 /// Part of the fingerprint, so that an index of another version is rebuilt.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The offsets of the entries and of the contents, the size of the contents, and a checksum of those
 /// that is seeded with the trace's fingerprint and the offset of the entries.
 const TRAILER: usize = 32;
-const MIN_BLOCK: usize = 192;
+
+/// What a track of a lane has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Content {
+    /// Of this category.
+    Counter(i32),
+    Paths,
+    /// This measure of the recipe, for the state shown.
+    Measure(u8),
+}
+
+/// A lane, and a number for the content. Tracks are stored in this order.
+pub type TrackId = (u32, u64);
+
+impl Content {
+    pub fn on(self, lane: u32) -> TrackId {
+        match self {
+            Self::Counter(category) => (lane, u64::from(category as u32)),
+            Self::Paths => (lane, 1 << 32),
+            Self::Measure(nth) => (lane, (2 + u64::from(nth)) << 32),
+        }
+    }
+}
 
 /// What an index holds besides records.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Contents {
     /// The parent and the category of each path but the root.
     pub paths: Vec<(PathId, i32)>,
-    /// The lane, the category and the track of each counter.
-    pub counters: Vec<(u32, i32, u32)>,
-    /// The lanes that have counters and no calls.
-    pub only_counters: Vec<u32>,
-    /// How many there are in all lanes, whoever's share those are.
-    pub arrows: u64,
-    pub events: u64,
-    /// For each track: the number of entries up to its last, and the checksum of its own.
-    pub tracks: Vec<(u64, u64)>,
+    /// Whether there are arrows, and events, in any lane, whoever's share that is.
+    pub marks: [bool; 2],
+    /// For each track: its id, the number of entries up to its last, and the checksum of its own.
+    pub tracks: Vec<(TrackId, u64, u64)>,
+}
+
+impl Contents {
+    /// The rows that have something.
+    pub fn rows(&self) -> impl Iterator<Item = RowId> {
+        self.tracks.iter().map(|&((lane, content), ..)| {
+            (lane, u32::try_from(content).ok().map(|category| category as i32))
+        })
+    }
 }
 
 /// The checksum of a track's entries, with one more.
@@ -50,115 +77,67 @@ fn chained(checksum: u64, entry: &[u8]) -> u64 {
     xxh3_64_with_seed(entry, checksum)
 }
 
-/// Takes records in time order for each track, and holds one block of each.
-pub struct TrackWriter {
-    out: BufWriter<File>,
-    name: String,
-    size: u64,
-    block_size: usize,
-    blocks: Vec<Vec<u8>>,
-    entries: Sorter,
-    failure: Option<Error>,
+/// Blocks back to back, which one thread has packed.
+#[derive(Default)]
+pub struct Blocks {
+    bytes: Vec<u8>,
+    /// With offsets in `bytes`.
+    entries: Vec<(TrackId, Entry)>,
 }
 
-impl TrackWriter {
-    /// A writer that holds about `memory` bytes when `busy` of its `tracks` are in use.
-    pub fn new(
-        file: File,
-        name: &str,
-        [tracks, busy]: [usize; 2],
-        memory: usize,
-        resources: &Resources,
-    ) -> Result<Self> {
-        let mut out = BufWriter::with_capacity(1 << 20, file);
-        out.write_all(MARK).and_then(|()| out.flush()).in_file(name)?;
-        Ok(Self {
-            out,
-            name: name.to_owned(),
-            size: MARK.len() as u64,
-            block_size: (memory / busy.max(1)).clamp(MIN_BLOCK, MAX_BLOCK),
-            blocks: vec![Vec::new(); tracks],
-            entries: Sorter::new(resources, Share::SideSort),
-            failure: None,
-        })
-    }
-
-    pub fn add_track(&mut self) -> u32 {
-        self.blocks.push(Vec::new());
-        self.blocks.len() as u32 - 1
-    }
-
-    pub fn is_unused(&self, track: u32) -> bool {
-        self.blocks[track as usize].is_empty()
-    }
-
-    /// From `time` on, `word` holds. A failure waits for [`Self::check`].
-    #[inline]
-    pub fn record<W: Word>(&mut self, track: u32, time: f64, word: W) {
-        let mut record = [0; 16];
-        Le::write_f64(&mut record, time);
-        Le::write_u64(&mut record[8..], word.bits());
-        let (block, record) = (&mut self.blocks[track as usize], &record[..W::RECORD]);
-        if let Some(last) = block.rchunks_exact_mut(W::RECORD).next() {
-            if Le::read_f64(last) == time {
-                return last.copy_from_slice(record);
-            } else if last[8..] == record[8..] {
-                return;
-            }
-        }
-        if block.capacity() - block.len() < W::RECORD {
-            self.make_room(track);
-        }
-        self.blocks[track as usize].extend_from_slice(record);
-    }
-
-    #[cold]
-    fn make_room(&mut self, track: u32) {
-        let block = &mut self.blocks[track as usize];
-        match block.capacity() {
-            0 => block.reserve_exact(MIN_BLOCK),
-            room if room < self.block_size => {
-                block.reserve_exact(self.block_size.max(room + 16) - block.len());
-            }
-            _ => self.failure = self.failure.take().or(self.flush(track).err()),
+impl Blocks {
+    /// `records` follow the track's earlier ones in time.
+    pub fn add(&mut self, track: TrackId, records: &[Record]) {
+        for records in records.chunks(MAX_RECORDS) {
+            let at = self.bytes.len();
+            pack(records, &mut self.bytes);
+            self.entries.push((track, Entry::of(&self.bytes[at..], records[0].0, at as u64)));
         }
     }
 
-    fn flush(&mut self, track: u32) -> Result<()> {
-        let block = &mut self.blocks[track as usize];
-        let entry = Entry::of(block, self.size).encode();
-        let (key, written) = ([track.into(), self.size, 0], self.out.write_all(block));
-        self.size += block.len() as u64;
-        block.clear();
-        written.in_file(&self.name)?;
-        self.entries.push(key, [&entry])
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+/// Takes the blocks of each track in time order.
+pub struct IndexWriter {
+    file: File,
+    name: String,
+    size: u64,
+    entries: Sorter,
+}
+
+impl IndexWriter {
+    pub fn new(mut file: File, name: &str, resources: &Resources) -> Result<Self> {
+        file.write_all(MARK).in_file(name)?;
+        let entries = Sorter::new(resources, Share::SideSort);
+        Ok(Self { file, name: name.to_owned(), size: MARK.len() as u64, entries })
     }
 
-    #[inline]
-    pub fn check(&mut self) -> Result<()> {
-        if self.failure.is_none() { Ok(()) } else { self.failure.take().map_or(Ok(()), Err) }
-    }
-
-    pub fn finish(mut self, mut contents: Contents, fingerprint: u64) -> Result<IndexFile> {
-        self.check()?;
-        for track in 0..self.blocks.len() as u32 {
-            if !self.is_unused(track) {
-                self.flush(track)?;
-            }
+    /// Leaves `blocks` empty.
+    pub fn append(&mut self, blocks: &mut Blocks) -> Result<()> {
+        self.file.write_all(&blocks.bytes).in_file(&self.name)?;
+        for ((lane, content), mut entry) in blocks.entries.drain(..) {
+            entry.offset += self.size;
+            self.entries.push([lane.into(), content, entry.offset], [&entry.encode()])?;
         }
-        contents.tracks = vec![(0, 0); std::mem::take(&mut self.blocks).len()];
-        let Self { mut out, name, size, entries, .. } = self;
+        self.size += blocks.bytes.len() as u64;
+        blocks.bytes.clear();
+        Ok(())
+    }
+
+    pub fn finish(self, mut contents: Contents, fingerprint: u64) -> Result<IndexFile> {
+        let Self { file, name, size, entries } = self;
+        let mut out = BufWriter::with_capacity(1 << 18, file);
+        let mut count = 0;
         entries.finish()?.for_each(|key, entry| {
-            let (count, checksum) = &mut contents.tracks[key[0] as usize];
-            *count += 1;
-            *checksum = chained(*checksum, entry);
+            let track = (key[0] as u32, key[1]);
+            let checksum = contents.tracks.pop_if(|last| last.0 == track).map_or(0, |last| last.2);
+            count += 1;
+            contents.tracks.push((track, count, chained(checksum, entry)));
             out.write_all(entry).in_file(&name)
         })?;
-        let mut count = 0;
-        for (end, _) in &mut contents.tracks {
-            count += *end;
-            *end = count;
-        }
         let json = serde_json::to_vec(&contents).expect("the contents are plain numbers");
         let contents_at = size + count * Entry::SIZE as u64;
         let checksum = xxh3_64_with_seed(&json, fingerprint ^ size);
@@ -201,7 +180,7 @@ impl IndexFile {
     /// Has `read` go through a track, and returns its result if all that it met was sound.
     pub fn read<W: Word, T>(
         &self,
-        track: u32,
+        track: TrackId,
         read: impl FnOnce(&mut Cursor<'_, W>) -> T,
     ) -> Result<T, Damaged> {
         let mut cursor = self.track(track)?;
@@ -210,12 +189,13 @@ impl IndexFile {
     }
 
     /// The start of a track. One that the index lacks is empty.
-    fn track<W: Word>(&self, track: u32) -> Result<Cursor<'_, W>, Damaged> {
+    fn track<W: Word>(&self, track: TrackId) -> Result<Cursor<'_, W>, Damaged> {
         let tracks = &self.contents.tracks;
-        let Some(&(end, checksum)) = tracks.get(track as usize) else {
+        let Ok(at) = tracks.binary_search_by_key(&track, |known| known.0) else {
             return Ok(Cursor::new(&self.file, Vec::new()));
         };
-        let start = track.checked_sub(1).map_or(0, |before| tracks[before as usize].0);
+        let (_, end, checksum) = tracks[at];
+        let start = at.checked_sub(1).map_or(0, |before| tracks[before].1);
         let mut bytes = vec![0; (end - start) as usize * Entry::SIZE];
         let offset = self.entries_at + start * Entry::SIZE as u64;
         self.file.read_exact_at(&mut bytes, offset).map_err(|_| Damaged)?;

@@ -2,6 +2,10 @@
 //!
 //! It lies in the index file in blocks. A list of [`Entry`]s says where, and when each begins. Only
 //! the blocks that a question needs are read, and each is held against its checksum.
+//!
+//! A block starts with the widths in bytes of its times and of its words. A time is stored as the
+//! difference of its [key](time_key) from the block's first, which is exact and needs fewer bytes.
+//! All records of a block have one size, so it is searched without being unpacked.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -9,17 +13,41 @@ use std::os::unix::fs::FileExt;
 use byteorder::{ByteOrder, LittleEndian as Le};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::base::batch::{key_time, time_key};
 use crate::trace::call_path::{PathId, ROOT};
 
-/// The most bytes of a block: a whole number of records of either size. Reading one takes about
-/// as long as mapping a page would.
-pub const MAX_BLOCK: usize = 6 << 10;
+/// Reading a block of so many records takes about as long as mapping a page would.
+pub const MAX_RECORDS: usize = 512;
+/// The two widths.
+const BLOCK_HEAD: usize = 2;
+/// A field is read as 8 bytes and masked, so a block in memory is followed by this many.
+const PADDING: usize = 8;
+
+/// The key of a time, and the bits of the word that holds from then on.
+pub type Record = (u64, u64);
+
+/// Appends a block of at least one record.
+pub fn pack(records: &[Record], out: &mut Vec<u8>) {
+    let width = |most: u64| (u64::BITS - most.leading_zeros()).div_ceil(8).max(1) as usize;
+    let first = records[0].0;
+    let time_width = width(records[records.len() - 1].0 - first);
+    let word_width = width(records.iter().fold(0, |all, record| all | record.1));
+    out.extend([time_width as u8, word_width as u8]);
+    let mut at = out.len();
+    out.resize(at + records.len() * (time_width + word_width) + PADDING, 0);
+    for &(time, word) in records {
+        Le::write_u64(&mut out[at..], time - first);
+        Le::write_u64(&mut out[at + time_width..], word);
+        at += time_width + word_width;
+    }
+    out.truncate(at);
+}
 
 /// Where a block is.
 #[derive(Debug, Clone, Copy)]
 pub struct Entry {
-    /// The time of its first record.
-    pub begin: f64,
+    /// The key of its first record's time.
+    pub begin: u64,
     pub offset: u64,
     pub size: u32,
     pub checksum: u32,
@@ -28,21 +56,20 @@ pub struct Entry {
 impl Entry {
     pub const SIZE: usize = 24;
 
-    pub fn of(block: &[u8], offset: u64) -> Self {
-        let size = block.len() as u32;
-        Self { begin: Le::read_f64(block), offset, size, checksum: xxh3_64(block) as u32 }
+    pub fn of(block: &[u8], begin: u64, offset: u64) -> Self {
+        Self { begin, offset, size: block.len() as u32, checksum: xxh3_64(block) as u32 }
     }
 
     pub fn encode(self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
-        Le::write_u64_into(&[self.begin.to_bits(), self.offset], &mut bytes[..16]);
+        Le::write_u64_into(&[self.begin, self.offset], &mut bytes[..16]);
         Le::write_u32_into(&[self.size, self.checksum], &mut bytes[16..]);
         bytes
     }
 
     pub fn decode(bytes: &[u8; Self::SIZE]) -> Self {
         Self {
-            begin: Le::read_f64(bytes),
+            begin: Le::read_u64(bytes),
             offset: Le::read_u64(&bytes[8..]),
             size: Le::read_u32(&bytes[16..]),
             checksum: Le::read_u32(&bytes[20..]),
@@ -54,46 +81,80 @@ impl Entry {
 #[derive(Debug, Clone, Copy)]
 pub struct Damaged;
 
-/// A search narrows the records down to this many, and then counts.
-const NEAR: usize = 16;
-
 /// What a track says about a time.
 pub trait Word: Copy {
-    /// The bytes of a record, its time included.
-    const RECORD: usize;
     /// What holds before the first record.
     const NONE: Self;
-    fn read(bytes: &[u8]) -> Self;
-    fn bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
 }
 
 impl Word for PathId {
-    const RECORD: usize = 12;
     const NONE: Self = ROOT;
 
     #[inline]
-    fn read(bytes: &[u8]) -> Self {
-        Le::read_u32(bytes)
-    }
-
-    #[inline]
-    fn bits(self) -> u64 {
-        self.into()
+    fn from_bits(bits: u64) -> Self {
+        bits as Self
     }
 }
 
 impl Word for f64 {
-    const RECORD: usize = 16;
     const NONE: Self = f64::NAN;
 
     #[inline]
-    fn read(bytes: &[u8]) -> Self {
-        Le::read_f64(bytes)
+    fn from_bits(bits: u64) -> Self {
+        f64::from_bits(bits)
+    }
+}
+
+/// A block in memory.
+#[derive(Default)]
+struct Block {
+    bytes: Vec<u8>,
+    begin: u64,
+    records: usize,
+    time_width: usize,
+    record_size: usize,
+    masks: [u64; 2],
+}
+
+impl Block {
+    /// Takes `bytes` for a block that [`pack`] made.
+    fn open(&mut self, begin: u64) {
+        let widths = [self.bytes[0], self.bytes[1]].map(usize::from);
+        self.begin = begin;
+        self.time_width = widths[0];
+        self.record_size = widths[0] + widths[1];
+        self.masks = widths.map(|width| u64::MAX >> (64 - 8 * width));
+        self.records = (self.bytes.len() - BLOCK_HEAD) / self.record_size;
+        self.bytes.extend([0; PADDING]);
     }
 
     #[inline]
-    fn bits(self) -> u64 {
-        self.to_bits()
+    fn time(&self, record: usize) -> u64 {
+        self.begin
+            + (Le::read_u64(&self.bytes[BLOCK_HEAD + record * self.record_size..]) & self.masks[0])
+    }
+
+    #[inline]
+    fn word(&self, record: usize) -> u64 {
+        Le::read_u64(&self.bytes[BLOCK_HEAD + record * self.record_size + self.time_width..])
+            & self.masks[1]
+    }
+
+    /// The last record that is not after `time`, which `low` is not. It is quickest when that is near.
+    #[inline]
+    fn last_until(&self, mut low: usize, time: u64) -> usize {
+        let is_due = |record: usize| self.time(record.min(self.records - 1)) <= time;
+        let mut reach = 8;
+        while low + reach < self.records && is_due(low + reach) {
+            low += reach;
+            reach *= 2;
+        }
+        while reach > 1 {
+            reach /= 2;
+            low += std::hint::select_unpredictable(is_due(low + reach), reach, 0);
+        }
+        low.min(self.records - 1)
     }
 }
 
@@ -102,10 +163,11 @@ pub struct Cursor<'a, W> {
     file: &'a File,
     /// The blocks after this one, and when the first of them begins.
     later: std::vec::IntoIter<Entry>,
-    later_begin: f64,
-    block: Vec<u8>,
-    /// Where the records that are still ahead begin in it.
+    later_begin: u64,
+    block: Block,
+    /// The first record that is still ahead, and its time or else `later_begin`.
     ahead: usize,
+    next_change: u64,
     word: W,
     is_damaged: bool,
 }
@@ -115,8 +177,9 @@ impl<'a, W: Word> Cursor<'a, W> {
         Self {
             file,
             later_begin: begin(&entries),
+            next_change: begin(&entries),
             later: entries.into_iter(),
-            block: Vec::new(),
+            block: Block::default(),
             ahead: 0,
             word: W::NONE,
             is_damaged: false,
@@ -126,23 +189,27 @@ impl<'a, W: Word> Cursor<'a, W> {
     /// The word that holds at `time`.
     #[inline]
     pub fn at(&mut self, time: f64) -> W {
+        let time = time_key(time);
         if time >= self.later_begin {
             self.enter_block(time);
         }
-        if self.next_change() > time {
-            return self.word;
-        }
-        let passed = count_until::<W>(&self.block[self.ahead..], time);
-        if passed > 0 {
-            self.pass(passed);
+        if time >= self.next_change && self.ahead < self.block.records {
+            self.pass(self.block.last_until(self.ahead, time));
         }
         self.word
     }
 
     #[inline]
-    fn pass(&mut self, records: usize) {
-        self.ahead += records * W::RECORD;
-        self.word = W::read(&self.block[self.ahead - W::RECORD + 8..]);
+    fn pass(&mut self, record: usize) {
+        self.word = W::from_bits(self.block.word(record));
+        self.look_ahead(record + 1);
+    }
+
+    #[inline]
+    fn look_ahead(&mut self, record: usize) {
+        self.ahead = record;
+        self.next_change =
+            if record < self.block.records { self.block.time(record) } else { self.later_begin };
     }
 
     /// Tells the start, the length and the word of each stretch from `from` to `to`.
@@ -150,38 +217,34 @@ impl<'a, W: Word> Cursor<'a, W> {
     pub fn stretches(&mut self, mut from: f64, to: f64, mut take: impl FnMut(f64, f64, W)) {
         self.at(from);
         loop {
-            let until = self.next_change();
+            let until = key_time(self.next_change);
             if !(until < to && until > from) {
                 return take(from, to - from, self.word);
             }
             take(from, until - from, self.word);
             from = until;
-            if self.ahead < self.block.len() {
-                self.pass(1);
+            if self.ahead < self.block.records {
+                self.pass(self.ahead);
             } else {
                 self.at(from);
             }
         }
     }
 
-    #[inline]
-    fn next_change(&self) -> f64 {
-        self.block.get(self.ahead..self.ahead + W::RECORD).map_or(self.later_begin, Le::read_f64)
-    }
-
     #[inline(never)]
-    fn enter_block(&mut self, time: f64) {
+    fn enter_block(&mut self, time: u64) {
         let begun = self.later.as_slice().partition_point(|entry| entry.begin <= time);
+        self.block.records = 0;
         if let Some(entry) = begun.checked_sub(1).and_then(|last| self.later.nth(last)) {
-            self.ahead = 0;
-            self.block.resize(entry.size as usize, 0);
-            let read = self.file.read_exact_at(&mut self.block, entry.offset);
-            if read.is_err() || xxh3_64(&self.block) as u32 != entry.checksum {
-                self.is_damaged = true;
-                self.block.clear();
+            let bytes = &mut self.block.bytes;
+            bytes.resize(entry.size as usize, 0);
+            match self.file.read_exact_at(bytes, entry.offset) {
+                Ok(()) if xxh3_64(bytes) as u32 == entry.checksum => self.block.open(entry.begin),
+                _ => self.is_damaged = true,
             }
         }
         self.later_begin = begin(self.later.as_slice());
+        self.look_ahead(0);
     }
 
     pub fn finish(self) -> Result<(), Damaged> {
@@ -189,41 +252,37 @@ impl<'a, W: Word> Cursor<'a, W> {
     }
 }
 
-fn begin(entries: &[Entry]) -> f64 {
-    entries.first().map_or(f64::INFINITY, |entry| entry.begin)
-}
-
-/// How many of `records` are not after `time`. It is quickest when they are few.
-#[inline]
-fn count_until<W: Word>(records: &[u8], time: f64) -> usize {
-    let is_due = |at: usize| Le::read_f64(&records[at * W::RECORD..]) <= time;
-    let (count, mut low, mut reach) = (records.len() / W::RECORD, 0, NEAR);
-    while low + reach < count && is_due(low + reach) {
-        (low, reach) = (low + reach, 2 * reach);
-    }
-    while reach > NEAR {
-        reach /= 2;
-        low += if low + reach < count && is_due(low + reach) { reach } else { 0 };
-    }
-    let due = |near: &[u8]| {
-        near.chunks_exact(W::RECORD).filter(|record| Le::read_f64(record) <= time).count()
-    };
-    let rest = &records[low * W::RECORD..];
-    // A fixed length lets the compiler unroll the count.
-    low + rest.get(..NEAR * W::RECORD).map_or_else(|| due(rest), due)
+fn begin(entries: &[Entry]) -> u64 {
+    entries.first().map_or(time_key(f64::INFINITY), |entry| entry.begin)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn block(records: &[Record]) -> Block {
+        let mut block = Block::default();
+        pack(records, &mut block.bytes);
+        block.open(records[0].0);
+        block
+    }
+
     #[test]
-    fn the_count_is_right_at_any_distance() {
-        for count in [0, 1, 15, 16, 17, 48, 49, 300] {
-            let record = |n: u32| [&f64::from(n).to_le_bytes()[..], &[0; 4]].concat();
-            let records: Vec<u8> = (1..=count).flat_map(record).collect();
-            for time in 0..310 {
-                assert_eq!(count_until::<PathId>(&records, time.into()), time.min(count) as usize);
+    fn fields_take_the_bytes_that_they_need() {
+        let mut bytes = Vec::new();
+        pack(&[(1000, 7), (1000 + 0x1234, 0)], &mut bytes);
+        assert_eq!(bytes, [2, 1, 0, 0, 7, 0x34, 0x12, 0]);
+        let widest = block(&[(0, u64::MAX), (u64::MAX, 1)]);
+        assert_eq!([widest.word(0), widest.time(1), widest.word(1)], [u64::MAX, u64::MAX, 1]);
+    }
+
+    #[test]
+    fn the_search_is_right_at_any_distance() {
+        for count in [1, 7, 8, 9, 24, 25, 300] {
+            let block = block(&Vec::from_iter((0..count).map(|n| (2 * n, n))));
+            for time in 0..620 {
+                let expected = (time / 2).min(count - 1) as usize;
+                assert_eq!([0, expected / 2].map(|low| block.last_until(low, time)), [expected; 2]);
             }
         }
     }

@@ -8,6 +8,7 @@
 //! a length that starts at its instant, else in the innermost that reaches it, and holds no other.
 
 mod instants;
+pub mod unite;
 
 use foldhash::HashMap;
 
@@ -75,6 +76,7 @@ impl CallPaths {
     }
 
     /// The category indices of a path, outermost first.
+    #[cfg(test)]
     pub fn categories(&self, path: PathId) -> Vec<i32> {
         let mut all: Vec<_> =
             self.ancestry(path).map(|id| self.nodes[id as usize].category).collect();
@@ -165,7 +167,7 @@ impl<T> Row<T> {
 
 /// Follows the call path of each of a number of rows: timelines, or their lanes.
 ///
-/// It takes [calls](Self::is_call) in start order, so composites go through `slog2::unpack` first.
+/// It takes [calls](Self::is_call) in start order, so composites are taken apart first, as `slog2::shards` does.
 #[derive(Debug, Clone)]
 pub struct Sweep<T = ()> {
     pub paths: CallPaths,
@@ -268,12 +270,6 @@ impl<T> Sweep<T> {
         own.stack.push(Visit { path, start, end, tag, children: Cover::NONE });
         observer.changed(row, start, &own.stack);
         path
-    }
-
-    /// Loads what the row's next state will need.
-    #[inline]
-    pub fn warm(&self, row: u32) -> f64 {
-        self.rows[row as usize].stack.iter().rev().take(2).map(|visit| visit.end).sum()
     }
 
     /// The path of the states added so far that contain `time`, ends included. `time` is not

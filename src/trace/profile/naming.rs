@@ -3,14 +3,39 @@
 use std::borrow::Cow;
 
 use super::{ALL, Budget, PathTree};
-use crate::base::budget::claim::Held;
+use crate::base::batch::Key;
+use crate::base::budget::claim::{Claim, Held};
 use crate::base::error::Result;
 use crate::base::int_map::IntMap;
-use crate::trace::call_path::CallPaths;
+use crate::trace::call_path::{CallPaths, PathId};
+use crate::trace::drawable::Drawable;
 use crate::trace::metadata::{Metadata, PerCategory};
+use crate::trace::order::Order;
 
-/// What the sweep holds for a path: its node and its entry in a map, both with room to grow.
-pub const SWEPT_PATH_BYTES: usize = 72;
+/// What a sweep holds for a path: its node, its entry in a map and its first visit, with room to grow.
+const SWEPT_PATH_BYTES: usize = 96;
+
+/// The key of the first visit of each path of a sweep, and a claim for the memory of those paths.
+pub struct FirstVisits {
+    pub keys: Vec<Key>,
+    pub claim: Claim,
+}
+
+impl FirstVisits {
+    pub fn new(budget: &Budget) -> Self {
+        Self { keys: Vec::new(), claim: budget.empty_claim() }
+    }
+
+    /// Takes each call with the path that the sweep gave it.
+    #[inline]
+    pub fn note(&mut self, call: Drawable<'_>, path: PathId) -> Result<()> {
+        if path as usize > self.keys.len() {
+            self.claim.grow(SWEPT_PATH_BYTES)?;
+            self.keys.push(Order::Start.key(call.stamp));
+        }
+        Ok(())
+    }
+}
 
 /// The paths by name, and the place among them of each of the sweep's. `rename` gets the name of
 /// each category that is used, or `None` if the trace does not describe it.

@@ -7,7 +7,7 @@ use super::{Figure, Strip, data_ends};
 use crate::base::error::Result;
 use crate::base::report::counted;
 use crate::sample::grid::spread;
-use crate::sample::index::Pick;
+use crate::sample::pixels::Pick;
 use crate::sample::projection::Projection;
 use crate::trace::call_path::ROOT;
 use crate::view::draw::Look;
@@ -19,8 +19,9 @@ impl Figure {
         let Some(first) = calls.first().map(|&row| projection.row(row).clone()) else {
             return self.fit(projection, look, [0, 0]);
         };
-        let Projection { index, grid, options, .. } = &*projection;
-        let (nodes, mut levels) = (index.paths().nodes(), Vec::new());
+        let Projection { pixels, grid, options, .. } = &*projection;
+        let index = pixels.index();
+        let (nodes, mut levels) = (index.paths.nodes(), Vec::new());
         let mut lanes = calls;
         lanes.retain(|&row| projection.row(row).timeline == first.timeline);
         lanes.sort_unstable();
@@ -47,7 +48,7 @@ impl Figure {
             }
             let slot = |path: &mut u32| {
                 let depth = |path: u32| nodes[path as usize].depth;
-                *path = index.paths().ancestry(*path).find(|&p| depth(p) <= level).unwrap_or(ROOT);
+                *path = index.paths.ancestry(*path).find(|&p| depth(p) <= level).unwrap_or(ROOT);
                 if depth(*path) == level { self.legend.of_path[*path as usize] } else { IDLE }
             };
             let slots = sampled[lane].iter_mut().map(slot).collect();

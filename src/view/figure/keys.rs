@@ -6,7 +6,7 @@ use super::Figure;
 use super::legend::{Entry, NO_DATA, Slot};
 use super::scale::{Scale, show_number};
 use crate::base::units::show_duration;
-use crate::sample::index::info_key;
+use crate::sample::recipe::info_key;
 use crate::view::draw::View;
 
 impl Figure {

@@ -54,13 +54,21 @@ impl Legend {
         for (name, color) in [("", WHITE), ("(no data)", 0xffe4_e4e4)] {
             legend.add(Category { color, ..Category::new(0, name, Topology::State) });
         }
-        let (metadata, nodes) = (projection.reader.metadata(), projection.index.paths().nodes());
+        let (metadata, nodes) = (projection.reader.metadata(), projection.pixels.paths().nodes());
         let first = namesakes(metadata);
         for category in &metadata.categories {
             let known = first.get(category.index).and_then(|first| legend.slots.get(first));
             let slot = known.unwrap_or_else(|| legend.add(category.clone()));
             legend.slots.insert(category.index, slot);
         }
+        // Those that the table lacks go by their indices, since paths are numbered in more than one way.
+        let mut lacking: Vec<_> = nodes[1..]
+            .iter()
+            .map(|node| node.category)
+            .filter(|&c| legend.slots.get(c).is_none())
+            .collect();
+        lacking.sort_unstable();
+        lacking.into_iter().for_each(|category| _ = legend.slot(category, Topology::State));
         for &path in &projection.cut[1..] {
             let slot = legend.slot(nodes[path as usize].category, Topology::State);
             legend.of_path.push(slot);

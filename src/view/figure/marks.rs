@@ -4,6 +4,7 @@ use super::legend::{Legend, Slot};
 use crate::base::error::Result;
 use crate::sample::projection::Projection;
 use crate::sample::rows::by_line;
+use crate::slog2::scan::size_of_all;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Vertex;
 use crate::trace::order::Order;
@@ -13,7 +14,7 @@ const THINNEST_ROW: u32 = 4;
 /// Each arrow, and each event, needs this many pixels of the picture to itself.
 const PIXELS_EACH: u64 = 1000;
 /// A window with more bytes is not searched, so that the cost stays that of the pixels.
-const MOST_BYTES: u64 = 64 << 20;
+const MOST_BYTES: usize = 64 << 20;
 
 /// A time and a row of the figure.
 pub type Spot = (f64, usize);
@@ -35,15 +36,18 @@ impl Marks {
         legend: &mut Legend,
     ) -> Result<Self> {
         let Projection { reader, grid, selector, .. } = projection;
-        let (mut marks, mut expected) = (Self::default(), projection.index.arrows_and_events());
-        let nodes = reader.directory.iter().filter(|n| n.end >= grid.from && n.start <= grid.to);
-        let is_large = nodes.map(|node| u64::from(node.block.size)).sum::<u64>() > MOST_BYTES;
-        if expected == [0, 0] || shown.is_empty() {
+        let mut marks = Self::default();
+        let is_large = size_of_all(&reader.nodes_in(&(grid.from..=grid.to))) > MOST_BYTES;
+        if shown.is_empty() {
             return Ok(marks);
         } else if shown.len() as u32 * THINNEST_ROW > height {
-            return Ok(marks.without(expected, "the rows are too thin"));
+            return Ok(marks.without(projection.has_marks(), "the rows are too thin"));
         } else if is_large && !projection.options.exact {
-            return Ok(marks.without(expected, "zoom in with --time, or use --exact"));
+            return Ok(marks.without(projection.has_marks(), "zoom in with --time, or use --exact"));
+        }
+        let expected = projection.pixels.marks();
+        if expected == [false; 2] {
+            return Ok(marks);
         }
         let most = (u64::from(grid.width) * u64::from(height) / PIXELS_EACH).max(32) as usize;
         let row_of = by_line(shown.iter().map(|&row| &projection.row(row).lines));
@@ -62,16 +66,16 @@ impl Marks {
             }
             marks.arrows.truncate(most + 1);
             marks.events.truncate(most + 1);
-            let is_settled = |kind: usize, found: usize| expected[kind] == 0 || found > most;
+            let is_settled = |kind: usize, found: usize| !expected[kind] || found > most;
             if is_settled(0, marks.arrows.len()) && is_settled(1, marks.events.len()) {
                 break;
             }
         }
-        expected = [marks.arrows.len(), marks.events.len()].map(|found| u64::from(found > most));
-        marks.arrows.retain(|_| expected[0] == 0);
-        marks.events.retain(|_| expected[1] == 0);
-        marks = marks.without(expected, "too many to read");
-        if expected[0] == 0 && astray > 0 {
+        let too_many = [marks.arrows.len(), marks.events.len()].map(|found| found > most);
+        marks.arrows.retain(|_| !too_many[0]);
+        marks.events.retain(|_| !too_many[1]);
+        marks = marks.without(too_many, "too many to read");
+        if !too_many[0] && astray > 0 {
             let arrows = crate::base::report::counted(astray, "arrow");
             let before = marks.caption.map_or(String::new(), |caption| caption + " ");
             marks.caption = Some(format!("{before}Not drawn: {arrows} to or from other rows."));
@@ -79,11 +83,11 @@ impl Marks {
         Ok(marks)
     }
 
-    fn without(mut self, counts: [u64; 2], why: &str) -> Self {
-        let what = match counts {
-            [0, 0] => return self,
-            [_, 0] => "Arrows",
-            [0, _] => "Events",
+    fn without(mut self, left_out: [bool; 2], why: &str) -> Self {
+        let what = match left_out {
+            [false, false] => return self,
+            [true, false] => "Arrows",
+            [false, true] => "Events",
             _ => "Arrows and events",
         };
         self.caption = Some(format!("{what} are not drawn: {why}."));

@@ -6,6 +6,7 @@ use super::legend::{IDLE, Legend, NO_DATA, Slot};
 use super::{Figure, Strip, data_ends};
 use crate::base::error::Result;
 use crate::base::report::counted;
+use crate::sample::pixels::Cells;
 use crate::sample::projection::Projection;
 use crate::view::draw::{Format, Look};
 
@@ -14,7 +15,7 @@ pub type Shares = Vec<HashMap<Slot, f64>>;
 
 /// The shares over `rows`, whose sums go into the legend.
 fn shares(projection: &Projection<'_>, rows: &[u32], legend: &mut Legend) -> Result<Shares> {
-    let Projection { index, grid, pick, .. } = projection;
+    let Projection { pixels, grid, .. } = projection;
     let mut shares: Shares = vec![HashMap::default(); grid.width as usize];
     let mut add = |end: u32, pixel: u32, path: u32, amount: f64| {
         let slot = legend.of_path[path as usize];
@@ -26,12 +27,15 @@ fn shares(projection: &Projection<'_>, rows: &[u32], legend: &mut Legend) -> Res
         if projection.options.exact {
             // A pixel has any number of parts, so fewer rows are held at a time.
             for rows in band.chunks(16) {
-                for (end, parts) in rows.iter().map(end).zip(index.seconds_by_pixel(rows, *grid)?) {
+                for (end, parts) in
+                    rows.iter().map(end).zip(pixels.index().seconds_by_pixel(rows, *grid)?)
+                {
                     parts.iter().for_each(|&(pixel, path, time)| add(end, pixel, path, time));
                 }
             }
         } else {
-            for (end, paths) in band.iter().map(end).zip(index.sample(band, *grid, *pick)?) {
+            for (end, cells) in band.iter().map(end).zip(projection.cells(band)?) {
+                let Cells::Calls(paths, _) = cells else { continue };
                 (0..).zip(paths).for_each(|(pixel, path)| add(end, pixel, path, 1.0));
             }
         }

@@ -4,33 +4,31 @@ use super::marks::Marks;
 use super::{Figure, Strip, data_ends};
 use crate::base::error::Result;
 use crate::base::units::show_duration;
-use crate::sample::projection::{Cells, Projection};
+use crate::sample::pixels::Cells;
+use crate::sample::projection::Projection;
 use crate::view::draw::{Format, Look};
 
 impl Figure {
     pub(super) fn timeline(&mut self, projection: &mut Projection<'_>, look: &Look) -> Result<()> {
         let shown;
         (shown, self.gap) = projection.shown();
-        let Projection { index, grid, pick, .. } = &*projection;
+        let names = look.measures();
         let counters = shown.iter().filter(|&&row| projection.row(row).counter.is_some()).count();
         self.fit(projection, look, [shown.len() as u32, counters as u32])?;
         for band in projection.bands(&shown) {
-            let measure = |name: &Option<String>| {
-                let nth = look.measures().iter().position(|known| Some(known) == name.as_ref());
-                let found = nth.map(|nth| index.measure(nth as u32, band, *grid, *pick));
-                found.transpose().map(|rows| rows.unwrap_or_default().into_iter())
-            };
-            let (mut shades, mut heights) = (measure(&look.color_by)?, measure(&look.height_by)?);
             for (&at, cells) in band.iter().zip(projection.cells(band)?) {
                 let (row, end) = (projection.row(at), data_ends(projection, at));
                 let mut strip = Strip::new(row.name.clone(), row.timeline, Vec::new());
-                let values = [shades.next(), heights.next()].map(Option::unwrap_or_default);
                 match cells {
                     Cells::Counter(values) => {
                         strip.data_ends = end;
                         self.push_counter(strip, row.counter.unwrap_or(0), values);
                     }
-                    Cells::Paths(mut cells) => {
+                    Cells::Calls(mut cells, measures) => {
+                        let values = [&look.color_by, &look.height_by].map(|name| {
+                            let nth = names.iter().position(|known| Some(known) == name.as_ref());
+                            nth.map(|nth| measures[nth].clone()).unwrap_or_default()
+                        });
                         cells.iter_mut().for_each(|c| *c = self.legend.of_path[*c as usize]);
                         (strip.slots, [strip.shades, strip.heights]) = (cells, values);
                         self.push_calls(strip, end);

@@ -97,7 +97,7 @@ pub async fn at(
     Query(Click { row, time }): Query<Click>,
     area: Area,
 ) -> Result<Response, Refusal> {
-    if row as usize >= area.mapped.index.rows().len() || !time.is_finite() {
+    if row as usize >= area.mapped.pixels.rows().len() || !time.is_finite() {
         return Err(Error::Usage(format!("there is no row {row} at {time} s")).into());
     }
     let add = move |found: &mut Vec<(Key, Value)>, mapped: &Mapped, drawable: Drawable<'_>| {

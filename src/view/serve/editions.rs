@@ -14,7 +14,7 @@ use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 
 use super::reply::{self, blocking};
-use super::traces::Traces;
+use super::traces::{self, Traces};
 use super::{Inbox, Site, Watch, drawables, page, statistics, tables, view};
 use crate::base::error::Result;
 use crate::base::resources::Resources;
@@ -57,7 +57,7 @@ impl Editions {
         Arc::new(Self { open: open.into(), current: Mutex::default(), indexer, resources })
     }
 
-    /// Makes sure that the edition served is of the inputs as they are now, and has its indexes.
+    /// Makes sure that the edition served is of the inputs as they are now.
     pub(super) fn refresh(&self) -> Result<()> {
         self.latest().map(drop)
     }
@@ -83,6 +83,7 @@ impl Editions {
             move || blocking(move || Ok(reply::json(&tables::with_later(session, &later))));
         let mut routes = Router::new()
             .route(SESSION, get(describe))
+            .route("/api/index", get(traces::index))
             .route("/api/rows", get(tables::rows))
             .route("/api/view", get(view::view))
             .route("/api/marks", get(drawables::marks))

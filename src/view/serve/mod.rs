@@ -8,6 +8,7 @@ mod connections;
 mod drawables;
 mod editions;
 mod guard;
+mod mapped;
 mod page;
 pub mod reply;
 mod statistics;
@@ -106,7 +107,7 @@ impl Server {
         format!("ssh -L {port}:127.0.0.1:{port} -N {jump}{user}{host}")
     }
 
-    /// Indexes what the page shows first, calls `ready`, and serves until a signal ends it.
+    /// Begins to index what the page shows first, calls `ready`, and serves until a signal ends it.
     pub fn serve(self, editions: Arc<Editions>, ready: impl FnOnce() -> Result<()>) -> Result<()> {
         editions.refresh()?;
         let runtime = tokio::runtime::Builder::new_current_thread()

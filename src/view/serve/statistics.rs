@@ -88,8 +88,8 @@ fn band_times(
     name: impl Fn(i32) -> i32,
     outermost: &[PathId],
 ) -> Result<BTreeMap<i32, Times>> {
-    let index = &area.mapped.index;
-    let nodes = index.paths().nodes();
+    let index = area.mapped.pixels.index();
+    let nodes = index.paths.nodes();
     let name = |path: PathId| name(nodes[path as usize].category);
     let above = |path: PathId| outermost[nodes[path as usize].parent as usize];
     let mut sums = BTreeMap::new();
@@ -118,11 +118,12 @@ fn band_times(
 }
 
 /// From the index.
-pub async fn times(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
+pub async fn times(State(traces): State<Arc<Traces>>, mut area: Area) -> Result<Response, Refusal> {
     area.grid(1)?;
+    area.mapped = traces.indexed(area.trace, area.mapped.map).await?;
     let shared = blocking(move || {
         let name = naming(&area.mapped);
-        let outermost = outermost(area.mapped.index.paths(), &name);
+        let outermost = outermost(area.mapped.pixels.paths(), &name);
         Ok(Arc::new((name, area, outermost)))
     })
     .await?;

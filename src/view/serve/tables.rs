@@ -160,11 +160,11 @@ struct Tables<'a> {
 
 pub async fn rows(Area { mapped, .. }: Area) -> Result<Response, Refusal> {
     blocking(move || {
-        let (metadata, index) = (mapped.reader.metadata(), &mapped.index);
-        let (map, paths) = (&metadata.line_maps[mapped.map], index.paths().nodes());
-        let rows = index.rows().iter().map(|row| Row {
+        let (metadata, pixels) = (mapped.reader.metadata(), &mapped.pixels);
+        let (map, paths) = (&metadata.line_maps[mapped.map], pixels.paths().nodes());
+        let rows = pixels.rows().iter().map(|row| Row {
             name: for_terminal(&row.name).into(),
-            rank: index.timelines().rank_name(row.rank),
+            rank: pixels.timelines().rank_name(row.rank),
             path: map.paths.get(&row.lines[0]).map_or(&[], |path| path),
             host: metadata.host(row.lines[0]).map(|host| for_terminal(host).into()),
             data_ends: row.data_ends,

@@ -1,57 +1,54 @@
 //! The traces that are served, their indexes, and the part of them that a request names.
 
 use std::ops::{ControlFlow, RangeInclusive};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use axum::extract::{FromRequestParts, Query};
+use axum::extract::{FromRequestParts, Query, State};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use tokio::sync::{Mutex, Semaphore};
 
-use super::reply::{Refusal, blocking};
+pub use super::mapped::Mapped;
+use super::mapped::Slot;
+use super::reply::{self, Refusal, blocking};
 use super::{Later, lock};
 use crate::base::budget::Share;
+use crate::base::cancel::Cancellation;
 use crate::base::error::{Error, Result};
-use crate::base::int_map::IntMap;
+use crate::base::progress::Stage;
 use crate::base::resources::Resources;
-use crate::sample::rows::by_line;
 use crate::slog2::reader::Reader;
 use crate::trace::drawable::Drawable;
 use crate::trace::order::Order;
-use crate::view::{Grid, Index, Indexer};
+use crate::view::{Grid, Indexer};
 
 /// The page starts with so many traces, side by side.
 const FIRST_SHOWN: usize = 2;
+/// A smaller trace is indexed before the server starts, since that takes only a moment.
+const SMALL_BYTES: u64 = 16 << 20;
 /// The jobs that one request has under way at most.
 const MOST_AHEAD: usize = 8;
 /// The drawables that one job reads.
 const STRIDE: usize = 100_000;
 
 pub struct Traces {
-    /// Each trace, and a place for each of its line maps.
-    all: std::sync::Mutex<Vec<(Arc<Reader>, Vec<Slot>)>>,
+    /// For each trace, a place for each of its line maps.
+    all: std::sync::Mutex<Vec<Vec<Arc<Slot>>>>,
     /// How many of them were there at the start, and where the others come from.
     first: usize,
     later: Later,
-    indexer: Indexer,
+    pub indexer: Indexer,
+    /// Stops the building in the background once these traces are served no more.
+    background: Cancellation,
     /// Held while an index is built, which may take all of `--memory`.
     building: Arc<Mutex<()>>,
     /// Readings of drawables share the memory. Long ones leave room for clicks and arrows.
     quick_readings: Semaphore,
     long_readings: Semaphore,
     pub ahead: usize,
-}
-
-type Slot = Arc<OnceLock<Arc<Mapped>>>;
-
-/// A trace under one of its line maps.
-pub struct Mapped {
-    pub reader: Arc<Reader>,
-    pub map: usize,
-    pub index: Index,
-    /// The row of each line's calls, or else of its first counter.
-    rows: IntMap<u32>,
 }
 
 /// How long a reading of drawables may take.
@@ -61,39 +58,15 @@ pub enum Reading {
     Long,
 }
 
-impl Mapped {
-    fn open(reader: Arc<Reader>, map: usize, indexer: &Indexer) -> Result<Arc<Self>> {
-        let index = indexer.open(&reader, (map > 0).then(|| map.to_string()).as_deref())?;
-        let (none, mut last) = (Vec::new(), None);
-        let rows = by_line(index.rows().iter().map(|row| {
-            let lane = Some((row.timeline, row.lane));
-            if std::mem::replace(&mut last, lane) == lane { &none } else { &row.lines }
-        }));
-        Ok(Arc::new(Self { reader, map, index, rows }))
-    }
-
-    /// The row that a primitive's vertex on `line` is drawn on.
-    #[inline]
-    pub fn row(&self, primitive: Drawable<'_>, line: i32) -> Option<u32> {
-        let first = self.rows.get(line)?;
-        if !self.reader.metadata().annotations.counters.contains(&primitive.category()) {
-            return Some(first);
-        }
-        let rows = (first..).zip(&self.index.rows()[first as usize..]);
-        let mut lane = rows.take_while(|(_, row)| row.lines.contains(&line));
-        lane.find_map(|(at, row)| (row.counter == Some(primitive.category())).then_some(at))
-    }
-
-    /// The rows of a primitive's first and last vertex.
-    #[inline]
-    pub fn ends(&self, primitive: Drawable<'_>) -> [Option<u32>; 2] {
-        [primitive.first(), primitive.last()].map(|vertex| self.row(primitive, vertex.line))
-    }
+fn slots(reader: Reader) -> Vec<Arc<Slot>> {
+    let reader = Arc::new(reader);
+    (0..reader.metadata().line_maps.len()).map(|map| Slot::new(&reader, map).into()).collect()
 }
 
-fn with_slots(reader: Reader) -> (Arc<Reader>, Vec<Slot>) {
-    let slots = reader.metadata().line_maps.iter().map(|_| Slot::default()).collect();
-    (Arc::new(reader), slots)
+impl Drop for Traces {
+    fn drop(&mut self) {
+        self.background.cancel();
+    }
 }
 
 impl Traces {
@@ -108,46 +81,81 @@ impl Traces {
         let mut all = Vec::new();
         for reader in readers {
             reader.timelines(None)?;
-            let (reader, slots) = with_slots(reader);
-            if all.len() < FIRST_SHOWN {
-                let _still_empty = slots[0].set(Mapped::open(reader.clone(), 0, &indexer)?);
+            let is_small = reader.nodes.source.len() < SMALL_BYTES;
+            let slots = slots(reader);
+            if all.len() < FIRST_SHOWN && is_small {
+                slots[0].index(&indexer)?;
             }
-            all.push((reader, slots));
+            all.push(slots);
         }
-        Ok(Self {
+        let traces = Self {
             first: all.len(),
             all: all.into(),
             later,
             indexer,
+            background: Cancellation::default(),
             building: Arc::default(),
             quick_readings: Semaphore::new(readings),
             long_readings: Semaphore::new(readings),
             ahead: resources.threads.clamp(1, MOST_AHEAD),
-        })
+        };
+        for trace in 0..traces.first.min(FIRST_SHOWN) {
+            traces.index_in_background(&traces.find(trace, 0)?);
+        }
+        Ok(traces)
     }
 
-    fn find(&self, trace: usize, map: usize) -> Option<(Arc<Reader>, Slot)> {
+    fn find(&self, trace: usize, map: usize) -> Result<Arc<Slot>> {
         let mut all = lock(&self.all);
         let known = all.len() - self.first;
-        all.extend(lock(&self.later)[known..].iter().cloned().map(with_slots));
-        let (reader, slots) = all.get(trace)?;
-        Some((reader.clone(), slots.get(map)?.clone()))
+        all.extend(lock(&self.later)[known..].iter().cloned().map(slots));
+        let unknown = || Error::Usage(format!("there is no trace {trace} with a line map {map}"));
+        let slot = all.get(trace).and_then(|slots| slots.get(map)).ok_or_else(unknown)?;
+        slot.reader().nodes.source.check_unchanged()?;
+        Ok(slot.clone())
     }
 
-    async fn mapped(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
-        let unknown = || Error::Usage(format!("there is no trace {trace} with a line map {map}"));
-        let (reader, slot) = self.find(trace, map).ok_or_else(unknown)?;
-        reader.nodes.source.check_unchanged()?;
-        if let Some(mapped) = slot.get() {
+    /// A failure is not kept: the next request that needs the index tries again, and is told why.
+    fn index_in_background(&self, slot: &Arc<Slot>) {
+        if slot.indexed.get().is_some() || slot.is_begun.swap(true, Relaxed) {
+            return;
+        }
+        let (own, indexer) = (slot.clone(), self.indexer.clone());
+        let (building, cancellation) = (self.building.clone(), self.background.clone());
+        let build = move || {
+            let _turn = building.blocking_lock();
+            let _not_kept = cancellation.run(|| own.index(&indexer));
+            own.is_over.store(true, Relaxed);
+        };
+        if std::thread::Builder::new().spawn(build).is_err() {
+            slot.is_over.store(true, Relaxed);
+        }
+    }
+
+    /// It waits for the index.
+    pub async fn indexed(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
+        let slot = self.find(trace, map)?;
+        if let Some(mapped) = slot.indexed.get() {
             return Ok(mapped.clone());
         }
         let turn = self.building.clone().lock_owned().await;
         let indexer = self.indexer.clone();
         blocking(move || {
             let _turn = turn;
-            let mapped =
-                slot.get().cloned().map_or_else(|| Mapped::open(reader, map, &indexer), Ok)?;
-            Ok(slot.get_or_init(|| mapped).clone())
+            slot.index(&indexer)
+        })
+        .await
+    }
+
+    async fn painted(&self, trace: usize, map: usize) -> Result<Arc<Mapped>, Refusal> {
+        let slot = self.find(trace, map)?;
+        if let Some(mapped) = slot.painted.get() {
+            return Ok(mapped.clone());
+        }
+        let gate = self.indexer.gate.clone();
+        blocking(move || {
+            let _turn = lock(&gate);
+            slot.painter()
         })
         .await
     }
@@ -185,8 +193,39 @@ impl Traces {
     }
 }
 
+#[derive(Deserialize)]
+pub struct IndexQuery {
+    #[serde(default)]
+    trace: usize,
+    #[serde(default)]
+    map: usize,
+}
+
+/// Has the index built, and tells whether there is nothing to wait for, or else how much is done.
+pub async fn index(
+    State(traces): State<Arc<Traces>>,
+    Query(query): Query<IndexQuery>,
+) -> Result<Response, Refusal> {
+    /// An index that is kept opens within so many naps, and the page need not paint first.
+    const NAPS: usize = 15;
+    let slot = traces.find(query.trace, query.map)?;
+    traces.index_in_background(&slot);
+    let is_ready = || slot.indexed.get().is_some() || slot.is_over.load(Relaxed);
+    for _ in (0..NAPS).take_while(|_| !is_ready()) {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    let done = match slot.progress.stage() {
+        Stage::Measured { done, total } if !is_ready() => done as f64 / total as f64,
+        _ if slot.progress.has_begun() || is_ready() => 1.0,
+        _ => 0.0,
+    };
+    Ok(reply::json(&serde_json::json!({ "ready": is_ready(), "done": done })))
+}
+
 /// What `trace`, `map`, `from`, `to` and `rows` name. Each may be left out.
 pub struct Area {
+    pub trace: usize,
+    /// With `painted`, it needs no index.
     pub mapped: Arc<Mapped>,
     pub from: f64,
     pub to: f64,
@@ -200,6 +239,8 @@ struct AreaQuery {
     trace: usize,
     #[serde(default)]
     map: usize,
+    #[serde(default)]
+    painted: bool,
     from: Option<f64>,
     to: Option<f64>,
     rows: Option<String>,
@@ -212,7 +253,7 @@ impl Area {
 
     /// Whether either end of a primitive is on one of the rows.
     pub fn touches(&self) -> impl Fn([Option<u32>; 2]) -> bool + use<> {
-        let mut wanted = vec![false; self.mapped.index.rows().len()];
+        let mut wanted = vec![false; self.mapped.pixels.rows().len()];
         self.rows.iter().for_each(|&row| wanted[row as usize] = true);
         move |ends| ends.into_iter().flatten().any(|row| wanted[row as usize])
     }
@@ -225,14 +266,17 @@ impl FromRequestParts<Arc<Traces>> for Area {
         let query =
             Query::<AreaQuery>::try_from_uri(&parts.uri).map_err(IntoResponse::into_response)?;
         let area = async {
-            let mapped = traces.mapped(query.trace, query.map).await?;
-            let (count, span) = (mapped.index.rows().len() as u32, mapped.reader.span());
+            let mapped = match query.painted {
+                true => traces.painted(query.trace, query.map).await?,
+                false => traces.indexed(query.trace, query.map).await?,
+            };
+            let (count, span) = (mapped.pixels.rows().len() as u32, mapped.reader.span());
             let rows = query
                 .rows
                 .as_deref()
                 .map_or(Ok((0..count).collect()), |text| parse_rows(text, count))?;
             let (from, to) = (query.from.unwrap_or(*span.start()), query.to.unwrap_or(*span.end()));
-            Ok::<_, Refusal>(Self { mapped, from, to, rows })
+            Ok::<_, Refusal>(Self { trace: query.trace, mapped, from, to, rows })
         };
         area.await.map_err(IntoResponse::into_response)
     }

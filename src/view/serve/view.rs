@@ -9,8 +9,10 @@ use serde::Deserialize;
 use super::reply::{self, Piece, Refusal, in_order};
 use super::traces::{Area, Traces};
 use crate::base::error::{Error, Result};
+use crate::base::system::lock;
+use crate::sample::pixels::{Cells, Pixels};
 use crate::trace::call_path::PathId;
-use crate::view::{Grid, Index, Pick};
+use crate::view::Pick;
 
 /// The most columns of a view, and its most rows.
 pub const MOST_PIXELS: u32 = 8192;
@@ -44,32 +46,33 @@ pub async fn view(
     let grid = area.grid(width)?;
     let depth = (depth > 0).then_some(depth);
     let pick = if exact { Pick::Most { depth } } else { Pick::Centre };
-    let band_rows = (BAND_PIXELS / width).min(MOST_BAND_ROWS) as usize;
+    let (band_rows, ahead) = match &area.mapped.pixels {
+        Pixels::Indexed(_) => ((BAND_PIXELS / width).min(MOST_BAND_ROWS) as usize, traces.ahead),
+        painted => (painted.band_rows(grid), 1),
+    };
     let bands: Vec<_> = area.rows.chunks(band_rows).map(<[u32]>::to_vec).collect();
     let jobs = bands.into_iter().map(move |rows| {
-        let mapped = area.mapped.clone();
-        move || Ok(Piece::new(&band(&mapped.index, &rows, grid, pick)?))
+        let (mapped, gate) = (area.mapped.clone(), traces.indexer.gate.clone());
+        move || {
+            // A scan has all the cores to itself, and the index waits for it.
+            let _turn = matches!(mapped.pixels, Pixels::Painted(_)).then(|| lock(&gate));
+            Ok(Piece::new(&encode(&mapped.pixels.cells(&rows, grid, pick)?)))
+        }
     });
-    Ok(reply::streamed(in_order(jobs, traces.ahead)))
+    Ok(reply::streamed(in_order(jobs, ahead)))
 }
 
-fn band(index: &Index, rows: &[u32], grid: Grid, pick: Pick) -> Result<Vec<u8>> {
-    let is_counter = |row: &u32| index.rows()[*row as usize].counter.is_some();
-    let mut out = Vec::with_capacity(rows.len() * (grid.width as usize + 8));
-    for alike in rows.chunk_by(|a, b| is_counter(a) == is_counter(b)) {
-        if is_counter(&alike[0]) {
-            for values in index.counters(alike, grid, pick)? {
-                record(&mut out, VALUES, |out| {
-                    out.extend(values.iter().flat_map(|x| x.to_le_bytes()))
-                });
-            }
-        } else {
-            for paths in index.sample(alike, grid, pick)? {
-                record(&mut out, PATHS, |out| encode_runs(out, &paths));
-            }
+fn encode(rows: &[Cells]) -> Vec<u8> {
+    let mut out = Vec::new();
+    for cells in rows {
+        match cells {
+            Cells::Calls(paths, _) => record(&mut out, PATHS, |out| encode_runs(out, paths)),
+            Cells::Counter(values) => record(&mut out, VALUES, |out| {
+                out.extend(values.iter().flat_map(|x| x.to_le_bytes()))
+            }),
         }
     }
-    Ok(out)
+    out
 }
 
 /// One row: its kind, the length of its body, and the body.

@@ -147,13 +147,6 @@ impl Tallies {
         }
     }
 
-    /// Loads what [`Tallies::add`] will need.
-    #[inline]
-    pub fn warm(&self, execution: &Execution) -> f64 {
-        let tally = self.held.get(&(execution.timeline, execution.path));
-        tally.map_or(0.0, |tally| tally.own.total + tally.inclusive + tally.run.end)
-    }
-
     #[inline]
     pub fn add(&mut self, execution: Execution, role: &Role, notable: &mut Notable) -> Result<()> {
         let Execution { timeline, path, start, end, own, .. } = execution;

@@ -1,6 +1,4 @@
-//! Adding closed states to their cells, several at a time.
-
-use std::hint::black_box;
+//! Adding closed states to their cells.
 
 use super::cells::Tallies;
 use super::{Execution, Survey};
@@ -41,10 +39,8 @@ impl Closed {
         Self { by_path: vec![Role::default()], tallies, queued: Vec::new() }
     }
 
+    #[inline]
     pub fn flush(&mut self, survey: &mut Survey) -> Result<()> {
-        if survey.is_cold() {
-            black_box(self.queued.iter().map(|one| self.tallies.warm(one)).sum::<f64>());
-        }
         self.queued.drain(..).try_for_each(|execution| {
             let role = &self.by_path[execution.path as usize];
             self.tallies.add(execution, role, &mut survey.notable)

@@ -7,13 +7,12 @@ mod executions;
 mod messages;
 
 use std::collections::BinaryHeap;
-use std::hint::black_box;
 
 use foldhash::HashMap;
 
 use super::roles::{Name, Role, Roles};
 use super::stats::{Tied, Top};
-use crate::base::batch::{Batch, time_key};
+use crate::base::batch::time_key;
 use crate::base::error::{Error, Result};
 use crate::base::units::show_size;
 use crate::slog2::reader::Reader;
@@ -36,9 +35,6 @@ pub use messages::{Link, SHORT, Transfer};
 
 /// Fewer calls or messages in a row are not worth keeping.
 const SHORTEST_RUN: u64 = 32;
-/// The state of this many timelines fits the processor's own cache.
-const TIMELINES_IN_CACHE: usize = 512;
-const DRAWABLES_AT_A_TIME: usize = 64;
 /// What these take while they are examined. A pair's first class of size is in its own figure.
 const BYTES_PER_PAIR: usize = 400;
 const BYTES_PER_SMALL_WAIT: usize = 300;
@@ -180,12 +176,6 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Loads what its next state will need.
-    #[inline]
-    fn warm(&self) -> f64 {
-        self.first + self.last + self.call.end + self.calls as f64 + f64::from(self.finalized)
-    }
-
     /// The seconds outside waiting calls up to `time`, which is not before the last call's start.
     #[inline]
     fn busy(&self, time: f64) -> f64 {
@@ -271,36 +261,19 @@ impl Survey {
             }
             Ok(())
         };
-        let mut take_all = |batch: &mut Batch| -> Result<()> {
-            // A loop that only loads lets the processor wait for many cache misses at once.
-            if survey.is_cold() {
-                let places =
-                    batch.drawables().filter_map(|one| selector.timelines.get(one.first().line));
-                let warm = |timeline: u32| {
-                    survey.timelines[timeline as usize].warm() + sweep.warm(timeline)
-                };
-                black_box(places.map(|place| warm(place.timeline)).sum::<f64>());
-            }
-            batch.drawables().try_for_each(|one| -> Result<()> {
-                take(&mut survey, &mut sweep, &mut closed, one)
-            })?;
-            batch.clear();
-            closed.flush(&mut survey)?;
-            survey.check_size(reader, closed.by_path.len())
-        };
-        let (all, mut batch) =
-            (reader.window(Order::Start, selector.window.clone()), Batch::default());
+        let all = reader.window(Order::Start, selector.window.clone());
         unpack(
             all,
             |whole| Some(whole.category()),
             |primitive, within| {
-                if !selects || selector.keeps(primitive, within) {
-                    batch.keep(primitive);
+                if selects && !selector.keeps(primitive, within) {
+                    return Ok(());
                 }
-                if batch.len() < DRAWABLES_AT_A_TIME { Ok(()) } else { take_all(&mut batch) }
+                take(&mut survey, &mut sweep, &mut closed, primitive)?;
+                closed.flush(&mut survey)?;
+                survey.check_size(reader, closed.by_path.len())
             },
         )?;
-        take_all(&mut batch)?;
         sweep.finish(&mut closed);
         closed.flush(&mut survey)?;
         survey.finish(sweep);
@@ -384,10 +357,6 @@ impl Survey {
             further_classes: 0,
             limit: reader.resources.limit(),
         }
-    }
-
-    fn is_cold(&self) -> bool {
-        self.timelines.len() > TIMELINES_IN_CACHE
     }
 
     #[inline]

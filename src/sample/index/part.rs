@@ -1,50 +1,55 @@
-//! One process's share of an index, and the questions that it answers about tracks.
+//! One process's part of an index, and the questions that it answers about rows.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use serde::{Deserialize, Serialize};
 
+use super::answers::{Shown, means, numbers_at, seconds, winners};
 use super::build::Build;
 use super::cache::find_or_build;
-use super::file::IndexFile;
-use super::pixels::{Shown, means, numbers_at, seconds, winners};
+use super::file::{Content, IndexFile};
 use super::track::Damaged;
-use super::{Pick, Recipe};
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
 use crate::base::system::lock;
 use crate::sample::grid::Grid;
-use crate::sample::rows::Lane;
+use crate::sample::peers::Shared;
+use crate::sample::pixels::Pick;
+use crate::sample::recipe::Recipe;
+use crate::sample::rows::{Lane, RowId};
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
 use crate::trace::metadata::Metadata;
-use crate::trace::timelines::choose_map;
 
-/// Fewer tracks are not worth a thread.
-const FEWEST_PER_THREAD: usize = 8;
+/// Fewer rows are not worth a thread.
+const ROWS_PER_JOB: usize = 8;
 
-/// Which timelines a process has: every `of`th, from number `rank`.
+/// One of the processes that work together. Of an index it has some timelines: every `of`th, from number `rank`.
 #[derive(Debug, Clone, Copy, Hash)]
-pub struct Share {
+pub struct Member {
     pub rank: u32,
     pub of: u32,
 }
 
-impl Share {
+impl Member {
+    /// Rank 0, which may be alone.
+    pub fn leader(shared: Option<&Shared>) -> Self {
+        Self { rank: 0, of: shared.map_or(1, Shared::size) }
+    }
+
     pub fn has(self, lane: &Lane) -> bool {
         lane.timeline % self.of == self.rank
     }
 }
 
-/// A question about a track. The answer is in 32-bit words, of which a number takes two.
+/// A question about a row. The answer is in 32-bit words, of which a number takes two.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub enum Question {
     /// A path for each pixel.
     Paths(Grid, Pick),
-    /// For each pixel, the number on the track that is this many further on.
-    Measure(Grid, Pick, u32),
+    /// For each pixel, this measure of the state shown.
+    Measure(Grid, Pick, u8),
     /// A counter's value for each pixel.
     Counter(Grid, Pick),
     /// Pixel, path and seconds, for every path in every pixel.
@@ -58,38 +63,38 @@ pub fn namesakes(metadata: &Metadata) -> IntMap<i32> {
     all.map(|c| (c.index, *first.entry((&c.name, c.topology)).or_insert(c.index))).collect()
 }
 
-pub struct Shard {
+pub struct Part {
     /// Locked while a damaged one is replaced.
     file: Mutex<Arc<IndexFile>>,
     /// What it takes to build that again.
     reader: Reader,
     recipe: Recipe,
     lanes: Vec<Lane>,
-    share: Share,
-    map: usize,
+    member: Member,
     was_rebuilt: AtomicBool,
     namesakes: IntMap<i32>,
     /// For the depth last asked for.
     shown: Mutex<Option<(Option<u32>, Arc<Shown>)>>,
 }
 
-impl Shard {
-    pub fn open(reader: &Reader, recipe: &Recipe, lanes: &[Lane], share: Share) -> Result<Self> {
-        let maps = &reader.metadata().line_maps;
-        let chosen = choose_map(reader.name(), maps, recipe.map.as_deref())?;
-        let map = maps.iter().position(|map| std::ptr::eq(map, chosen)).unwrap_or(0);
-        let file = find_or_build(&Build { reader, recipe, lanes, share, damaged: None }, map)?;
-        Ok(Self {
+impl Part {
+    pub fn open(build: &Build<'_>) -> Result<Self> {
+        Ok(Self::with(build, find_or_build(build)?))
+    }
+
+    /// `file` is the index that `build` gives.
+    pub fn with(build: &Build<'_>, file: IndexFile) -> Self {
+        let Build { reader, recipe, lanes, member, .. } = *build;
+        Self {
             file: Mutex::new(file.into()),
             reader: reader.clone(),
             recipe: recipe.clone(),
             lanes: lanes.to_vec(),
-            share,
-            map,
+            member,
             was_rebuilt: AtomicBool::new(false),
             namesakes: namesakes(reader.metadata()),
             shown: Mutex::default(),
-        })
+        }
     }
 
     pub fn file(&self) -> Arc<IndexFile> {
@@ -100,14 +105,14 @@ impl Shard {
         self.was_rebuilt.load(Relaxed)
     }
 
-    /// An answer for each of `tracks`. An index that turns out to be damaged is built again first.
-    pub fn answer(&self, question: Question, tracks: &[u32]) -> Result<Vec<Vec<u32>>> {
+    /// An answer for each of `rows`. An index that turns out to be damaged is built again first.
+    pub fn answer(&self, question: Question, rows: &[RowId]) -> Result<Vec<Vec<u32>>> {
         let file = self.file();
-        if let Ok(answers) = self.answer_from(&file, question, tracks) {
+        if let Ok(answers) = self.answer_from(&file, question, rows)? {
             return Ok(answers);
         }
         let file = self.replace(&file)?;
-        self.answer_from(&file, question, tracks).map_err(|Damaged| {
+        self.answer_from(&file, question, rows)?.map_err(|Damaged| {
             Error::input(
                 &file.name,
                 "the index is damaged as soon as it is written: check the disk",
@@ -119,9 +124,16 @@ impl Shard {
     fn replace(&self, damaged: &Arc<IndexFile>) -> Result<Arc<IndexFile>> {
         let mut current = lock(&self.file);
         if Arc::ptr_eq(&current, damaged) {
-            let Self { reader, recipe, lanes, share, .. } = self;
-            let build = Build { reader, recipe, lanes, share: *share, damaged: Some(damaged) };
-            *current = find_or_build(&build, self.map)?.into();
+            let Self { reader, recipe, lanes, member, .. } = self;
+            let build = Build {
+                reader,
+                recipe,
+                lanes,
+                member: *member,
+                damaged: Some(damaged),
+                gate: &Mutex::default(),
+            };
+            *current = find_or_build(&build)?.into();
             self.was_rebuilt.store(true, Relaxed);
         }
         Ok(current.clone())
@@ -131,27 +143,31 @@ impl Shard {
         &self,
         file: &IndexFile,
         question: Question,
-        tracks: &[u32],
-    ) -> Result<Vec<Vec<u32>>, Damaged> {
-        let some = |tracks: &[u32]| -> Vec<_> {
-            tracks.iter().map(|&track| self.answer_one(file, question, track)).collect()
+        rows: &[RowId],
+    ) -> Result<Result<Vec<Vec<u32>>, Damaged>> {
+        let some = |rows: &[RowId]| {
+            Ok(Vec::from_iter(rows.iter().map(|&row| self.answer_one(file, question, row))))
         };
-        let per_thread = tracks.len().div_ceil(self.reader.resources.threads);
-        let mut parts = tracks.chunks(per_thread.max(FEWEST_PER_THREAD));
-        let own = parts.next().unwrap_or_default();
-        thread::scope(|scope| {
-            let others: Vec<_> = parts.map(|part| scope.spawn(move || some(part))).collect();
-            let others = others.into_iter().flat_map(|other| other.join().expect("no panic"));
-            some(own).into_iter().chain(others).collect()
-        })
+        Ok(self
+            .reader
+            .resources
+            .pool()
+            .map(rows.chunks(ROWS_PER_JOB), some)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     fn answer_one(
         &self,
         file: &IndexFile,
         question: Question,
-        track: u32,
+        (lane, counter): RowId,
     ) -> Result<Vec<u32>, Damaged> {
+        // A row that has nothing of the kind asked for reads as the track of no lane, which is empty.
+        let fits = counter.is_some() == matches!(question, Question::Counter(..));
+        let lane = if fits { lane } else { u32::MAX };
+        let track = counter.map_or(Content::Paths, Content::Counter).on(lane);
         let winners = |grid, depth| {
             let shown = self.shown(file, depth);
             file.read(track, |paths| winners(paths, grid, &shown))
@@ -163,13 +179,14 @@ impl Shard {
             Question::Paths(grid, Pick::Most { depth }) => {
                 Ok(winners(grid, depth)?.into_iter().map(|(path, _)| path).collect())
             }
-            Question::Measure(grid, Pick::Most { depth }, further) => {
+            Question::Measure(grid, Pick::Most { depth }, nth) => {
                 let times = winners(grid, depth)?.into_iter().map(|(_, time)| time);
-                file.read(track + further, |numbers| numbers_at(numbers, times))
+                file.read(Content::Measure(nth).on(lane), |numbers| numbers_at(numbers, times))
             }
-            Question::Measure(grid, _, further) => {
-                file.read(track + further, |numbers| numbers_at(numbers, grid.centres()))
-            }
+            Question::Measure(grid, _, nth) => file
+                .read(Content::Measure(nth).on(lane), |numbers| {
+                    numbers_at(numbers, grid.centres())
+                }),
             Question::Counter(grid, Pick::Centre) => {
                 file.read(track, |numbers| numbers_at(numbers, grid.centres()))
             }

@@ -6,7 +6,7 @@ use super::track::Cursor;
 use crate::sample::grid::Grid;
 use crate::trace::call_path::PathId;
 
-fn to_words(number: f64) -> [u32; 2] {
+pub fn to_words(number: f64) -> [u32; 2] {
     [number.to_bits() as u32, (number.to_bits() >> 32) as u32]
 }
 
