@@ -27,28 +27,28 @@
 
 #![warn(missing_docs)]
 
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 mod analysis;
 mod base;
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 mod clog2;
 mod formats;
-#[cfg(target_os = "linux")]
+#[cfg(feature = "fuzzing")]
 #[doc(hidden)]
-pub mod meter;
+pub mod fuzzing;
+#[cfg(target_os = "linux")]
+mod meter;
 pub mod ops;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 mod sample;
 mod slog2;
 mod trace;
-#[doc(hidden)]
-pub mod view;
+mod view;
 
 pub use base::error::{Error, Result};
 pub use base::report::{Note, Report};
 pub use base::resources::Resources;
 pub use base::text::Text;
+#[doc(hidden)]
+pub use cli::tools;
 pub use clog2::convert::{ConvertOptions, Pairing, Unfinished};
 pub use formats::{convert, open};
 pub use slog2::cursor::Drawables;
@@ -62,40 +62,3 @@ pub use trace::metadata::Metadata;
 pub use trace::order::Order;
 pub use trace::palette::Palette;
 pub use trace::select::Selection;
-
-/// What only this package's programs need. It may change in any release.
-#[doc(hidden)]
-pub mod unstable {
-    pub use crate::base::error::InFile;
-    pub use crate::base::units::parse_time;
-    pub use crate::formats::convert_table;
-    pub use crate::formats::export::{ExportFormat, ExportOptions, export};
-    pub use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
-    pub use crate::formats::table::{DateOrder, Decimal, TableOptions, Unit};
-    pub use crate::slog2::check::check;
-    pub use crate::trace::choice::{Choices, one_of};
-    pub use crate::trace::color::parse_color;
-    pub use crate::trace::palette::PALETTES;
-
-    pub mod diagnose {
-        pub use crate::analysis::diagnose::advise::advise;
-        pub use crate::analysis::diagnose::learn::{features_table, learn};
-        pub use crate::analysis::diagnose::{Problem, Rules, diagnose};
-        pub use crate::analysis::table::TableFormat;
-        pub use crate::base::units::parse_size;
-        pub use crate::formats::problems::to_text as list_to_text;
-    }
-
-    /// For the fuzz targets.
-    pub mod parsers {
-        pub use crate::formats::mesh::{MeshOptions, read as read_mesh};
-        pub use crate::formats::problems::read as read_problems;
-        pub use crate::formats::profile::read as read_profile;
-        pub use crate::formats::{Opened, open_any};
-    }
-
-    pub mod profile {
-        pub use crate::analysis::profile::tables::SortBy;
-        pub use crate::base::units::parse_percent;
-    }
-}

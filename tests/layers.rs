@@ -144,7 +144,7 @@ fn imports_follow_the_layers() {
     let (mut folders, mut breaches) = (BTreeSet::new(), Vec::new());
     for path in files(&src) {
         let file = path.strip_prefix(&src).unwrap().to_str().unwrap();
-        if !file.ends_with(".rs") || file == "lib.rs" {
+        if !file.ends_with(".rs") || ["lib.rs", "fuzzing.rs"].contains(&file) {
             continue;
         }
         let folder = file.split(['/', '.']).next().unwrap().to_owned();
@@ -184,7 +184,7 @@ fn every_form_of_breach_is_caught() {
         ),
         ("trace/mod.rs", "use super::slog2;", "1: super::slog2 is from slog2"),
         ("trace/a.rs", "mod b {\n}\nuse super::super::ops;", "3: super::super::ops is from ops"),
-        ("trace/a.rs", "use crate::unstable::check;", "1: crate::unstable::check hides its folder"),
+        ("trace/a.rs", "use crate::fuzzing::print;", "1: crate::fuzzing::print hides its folder"),
         ("trace/a.rs", "use crate::*;", "1: crate::* hides its folder"),
         ("trace/a.rs", "use crate as root;", "1: crate hides its folder"),
     ] {

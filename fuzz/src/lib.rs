@@ -1,10 +1,10 @@
 //! What the fuzz targets share: bytes as a file, and a tool's whole work on it.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use slog2_tools::unstable::{PrintFormat, PrintOptions, check, print};
+use slog2_tools::fuzzing::{breaches, print};
 use slog2_tools::{Reader, Report, Resources, Result, TreeOptions, Writer, open};
 use tempfile::NamedTempFile;
 
@@ -47,18 +47,11 @@ pub fn first_line(input: &[u8]) -> Option<(&str, &[u8])> {
 
 /// What the library itself wrote must pass its check, whatever it was made from.
 pub fn assert_sound(reader: &Reader) {
-    assert_eq!(check(reader).unwrap().errors, [""; 0]);
+    assert_eq!(breaches(reader).unwrap(), [""; 0]);
 }
 
 /// Reads all of a trace, as far as it can be read.
 pub fn exercise(reader: &Reader) {
-    let _ = check(reader);
-    for format in [PrintFormat::Text, PrintFormat::Csv] {
-        let _ = print(
-            reader,
-            &mut io::sink(),
-            "sink",
-            &PrintOptions { format, ..PrintOptions::default() },
-        );
-    }
+    let _ = breaches(reader);
+    print(reader);
 }

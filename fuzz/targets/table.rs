@@ -2,8 +2,8 @@
 #![no_main]
 
 use slog2_fuzz::{file_of, write};
-use slog2_tools::unstable::{TableOptions, convert_table};
+use slog2_tools::fuzzing::convert_table;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    write(|writer| convert_table(file_of(bytes).path(), writer, &TableOptions::default()));
+    write(|writer| convert_table(file_of(bytes).path(), writer));
 });

@@ -10,6 +10,8 @@ mod profiles;
 mod progress;
 mod signals;
 mod site;
+#[doc(hidden)]
+pub mod tools;
 mod usage;
 
 use std::io::{self, Write};

@@ -3,7 +3,6 @@
 mod cube;
 
 pub mod chrome;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod export;
 mod folded;
 mod folder;
@@ -11,17 +10,14 @@ mod hpctoolkit;
 mod import;
 mod input;
 mod kind;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod mesh;
 mod numbers;
 mod otf2;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod print;
 pub mod problems;
 pub mod profile;
 mod rank_files;
 pub mod recording;
-#[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod table;
 mod xml;
 

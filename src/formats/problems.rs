@@ -291,6 +291,27 @@ mod tests {
     }
 
     #[test]
+    fn a_list_of_the_first_release_is_read_whole() {
+        let (problems, report) = read(Path::new("tests/fixtures/stored/list-1.problems")).unwrap();
+        assert_eq!(report.notes(), []);
+        let expected = Listed {
+            id: 0,
+            class: 3,
+            name: "Load imbalance in solve on rank 0".into(),
+            text: problems[0].text.clone(),
+            file: Some("/scratch/run7/job.slog2".into()),
+            start: Some(0.0),
+            stop: Some(3.0),
+            threads: vec![0],
+            frames: Vec::new(),
+            displays: vec!["MainTime Message -0.01s 3.51s 1 0".into()],
+            top: Some("MainTime".into()),
+        };
+        assert_eq!(expected.text.lines().count(), 4);
+        assert_eq!(problems, [expected]);
+    }
+
+    #[test]
     fn errors_name_line_and_column() {
         for (list, start) in [
             ("ProblemName \"x\"", "list: line 1, column 1: expected ProblemId"),

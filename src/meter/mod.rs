@@ -33,7 +33,7 @@ use crate::base::error::{Error, InFile, Result};
 use crate::base::resources::Resources;
 use crate::base::system::lock;
 use crate::formats::recording::Entry;
-pub use alarm::{Action, Condition, OnAlarm};
+pub use alarm::{Condition, OnAlarm};
 pub(crate) use board::Board;
 use hub::Hub;
 pub use metrics::Metric;

@@ -14,9 +14,7 @@ pub mod profile;
 pub mod serve;
 mod term;
 
-pub use crate::sample::grid::{Grid, spread};
-pub use crate::sample::index::{Index, Indexer, Pick};
-pub use crate::sample::rows::Row;
-pub use crate::sample::team::Team;
-pub use crate::trace::palette::Palette;
-pub use draw::{Drawing, Format, Look, View, draw};
+use crate::sample::grid::Grid;
+use crate::sample::index::{Index, Indexer, Pick};
+use crate::trace::palette::Palette;
+pub use draw::{Format, Look, draw};

@@ -1,5 +1,6 @@
 //! What holds for any trace.
 
+use assert_cmd::Command;
 use proptest::prelude::*;
 use slog2_tools::ops::{self, ArrowOptions, CompositeOptions, LaneOptions, MergeOptions};
 use slog2_tools::{Order, Reader};
@@ -34,6 +35,14 @@ fn on_first_lines(reader: &Reader) -> Vec<Item> {
     )
 }
 
+/// The warnings of `slog2-print --check`, which must find no breach.
+#[track_caller]
+fn check(reader: &Reader) -> String {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_slog2-print"));
+    let checked = command.args(["--check", reader.name()]).assert().success();
+    String::from_utf8_lossy(&checked.get_output().stderr).into_owned()
+}
+
 fn span(items: &[Item]) -> (f64, f64) {
     items.iter().fold((f64::MAX, f64::MIN), |(start, end), item| {
         (start.min(item.start()), end.max(item.end()))
@@ -47,11 +56,10 @@ proptest! {
     fn a_window_read_equals_a_filtered_full_read(all in items(150), from in 0..100, length in 0..30) {
         let dir = tempdir().unwrap();
         let reader = write(&dir.path().join("in"), &all);
-        let findings = slog2_tools::unstable::check(&reader).unwrap();
-        let backward = all.iter().filter(|item| item.to.0 < item.from.0).count() as u64;
-        let warned: u64 = findings.warnings.notes().iter().map(|note| note.count).sum();
-        prop_assert!(findings.errors.is_empty(), "{findings:?}");
-        prop_assert_eq!((findings.warnings.count("backward-arrows"), warned), (backward, backward));
+        let warnings = check(&reader);
+        let backward = all.iter().filter(|item| item.to.0 < item.from.0).count();
+        prop_assert_eq!(warnings.lines().count(), usize::from(backward > 0), "{}", warnings);
+        prop_assert!(backward == 0 || warnings.contains(&format!(": {backward} backward arrow")), "{warnings}");
         prop_assert_eq!(primitives(&reader), sorted(all.clone()));
         let from = reader.span().start() + f64::from(from) / 4.0;
         let to = from + f64::from(length) / 4.0;
@@ -80,7 +88,7 @@ proptest! {
         for reader in [&regrouped, &laned, &linked] {
             let own = on_first_lines(reader).into_iter().filter(|item| item.id >= 0);
             prop_assert_eq!(own.collect::<Vec<_>>(), sorted(all.clone()));
-            prop_assert!(slog2_tools::unstable::check(reader).unwrap().errors.is_empty());
+            check(reader);
         }
         prop_assert_eq!(on_first_lines(&merged), sorted([&all[..], &all].concat()));
         make(&dir.path().join("again"), |writer| ops::lanes(&laned, writer, &options));

@@ -1,9 +1,8 @@
 //! Rules, labels, problem lists and diagnoses.
 
 use serde_json::{Value, json};
-use slog2_tools::unstable::parsers::read_problems;
 
-use crate::common::{Shell, fixture};
+use crate::common::Shell;
 use crate::{assert_keeps, json, shell};
 
 fn problems_of(shell: &Shell, rule: &str, arguments: &str) -> Value {
@@ -50,19 +49,14 @@ fn the_features_table_keeps_its_columns() {
 }
 
 #[test]
-fn a_problem_list_opens_whole() {
+fn a_problem_list_opens_and_is_written_as_before() {
     let shell = shell();
-    let (list, report) = read_problems(&fixture("stored/list-1.problems")).unwrap();
-    assert!(report.notes().is_empty() && list[0].text.lines().count() == 4);
-    let mut expected = json!([{
-        "id": 0, "class": 3, "name": "Load imbalance in solve on rank 0", "start": 0, "stop": 3,
-        "threads": [0], "displays": ["MainTime Message -0.01s 3.51s 1 0"], "top": "MainTime",
-    }]);
-    assert_keeps(&json!(list), &expected, "");
-
     shell.ok("trace-diagnose job.slog2 --format problems -o new.problems");
-    expected[0].as_object_mut().unwrap().remove("name");
-    assert_keeps(&json!(read_problems(&shell.path("new.problems")).unwrap().0), &expected, "");
+    let keys = "ProblemId|ProblemClass|StartTimeStamp|StopTimeStamp|Thread|WinParam|ShowWin";
+    let [old, new] = ["stored/list-1.problems", "new.problems"]
+        .map(|list| shell.ok(&format!("grep -E '^({keys}) ' {list}")).out);
+    assert_eq!(new, old);
+    shell.ok("trace-project job.slog2 --mark new.problems --format term");
 
     let ran = shell.ok("(cat stored/list-1.problems; echo 'Later 5') > later.problems
         trace-project job.slog2 --mark later.problems --format term");

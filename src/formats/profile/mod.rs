@@ -29,13 +29,8 @@ pub fn is_profile(start: &[u8]) -> bool {
     }
 }
 
-/// A Cube profile, or one that `trace-profile` saved.
-pub fn read(source: &Source, resources: &Resources) -> Result<(Profile, Report)> {
-    read_within(source, resources, &Budget::new(resources))
-}
-
-/// [`read`], in memory that other profiles share.
-pub(crate) fn read_within(
+/// A Cube profile, or one that `trace-profile` saved, in memory that other profiles share.
+pub fn read_within(
     source: &Source,
     resources: &Resources,
     budget: &Budget,

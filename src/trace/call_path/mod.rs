@@ -75,6 +75,7 @@ impl CallPaths {
     }
 
     /// The category indices of a path, outermost first.
+    #[cfg(test)]
     pub fn categories(&self, path: PathId) -> Vec<i32> {
         let mut all: Vec<_> =
             self.ancestry(path).map(|id| self.nodes[id as usize].category).collect();

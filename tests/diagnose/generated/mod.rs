@@ -9,11 +9,11 @@ pub mod tuning;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::process::Command;
 
 use machine::{Fault, Machine, Random};
 use programs::Program;
-use slog2_tools::unstable::diagnose::{Problem, Rules, diagnose};
-use slog2_tools::{Resources, Selection, open};
+use serde::Deserialize;
 
 const KINDS: [&str; 13] = [
     "irregular-duration",
@@ -109,6 +109,24 @@ pub fn plant(program: &Program, seed: u64, path: &Path) -> Vec<Fault> {
     machine.faults.into_iter().filter(|fault| fault.span.is_some() || lasts(fault.rule)).collect()
 }
 
+/// What is scored of a problem in `trace-diagnose --format json`.
+#[derive(Deserialize)]
+struct Problem {
+    rule: String,
+    name: String,
+    ranks: Vec<i32>,
+    start: f64,
+    end: f64,
+    share: f64,
+}
+
+fn diagnose(trace: &Path) -> Vec<Problem> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_trace-diagnose"));
+    let output = command.arg(trace).args(["--format", "json"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
 /// The rule, the ranks and the time must be right. For the network and for clocks, a trace may not
 /// tell which end of a link is at fault, so one of the two may be missing or extra.
 fn finds(problem: &Problem, fault: &Fault) -> bool {
@@ -162,11 +180,10 @@ impl Score {
 
 /// Diagnoses one trace for each seed, taking the programs in turn. `path` is a scratch file.
 pub fn score(programs: &[Program], seeds: std::ops::Range<u64>, path: &Path) -> Score {
-    let (rules, mut score) = (Rules::load(&[]).unwrap(), Score::default());
+    let mut score = Score::default();
     for (seed, program) in seeds.zip(programs.iter().cycle()) {
         let (faults, name) = (plant(program, seed, path), program.name);
-        let trace = open(path, &Resources::default()).unwrap();
-        let mut problems = diagnose(&trace, &rules, &Selection::default(), 0).unwrap().problems;
+        let mut problems = diagnose(path);
         score.healthy[0] += usize::from(faults.is_empty());
         score.healthy[1] += usize::from(faults.is_empty() && problems.is_empty());
         let planted: Vec<_> = faults.iter().map(|fault| (fault.rule, &fault.ranks)).collect();
@@ -189,7 +206,7 @@ pub fn score(programs: &[Program], seeds: std::ops::Range<u64>, path: &Path) -> 
             .iter()
             .for_each(|problem| score.count(name, &problem.rule, |tally| tally.reported += 1));
         score.mistakes.extend(problems.iter().map(|p| {
-            format!("{name} {seed}: reported {} ({}) for {planted:?}", p.name, p.price())
+            format!("{name} {seed}: reported {} ({:.1}%) for {planted:?}", p.name, 100.0 * p.share)
         }));
     }
     score

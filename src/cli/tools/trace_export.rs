@@ -1,0 +1,67 @@
+//! `trace-export`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::base::error::Error;
+use crate::cli::{self, Common, OutputFlag, SelectionFlags, Session};
+use crate::formats::export::{ExportFormat, ExportOptions, export};
+
+const EXAMPLES: &str = "Examples:
+  trace-export ring.slog2 -o ring.json.gz
+  trace-export ring.slog2 --ranks 0-1 --time 10%:20% -o part.json
+  trace-export ring.slog2 --format folded --by-rank";
+
+const ENDINGS: &[(&str, ExportFormat)] =
+    &[("json", ExportFormat::Chrome), ("folded", ExportFormat::Folded)];
+
+/// Write a trace for Perfetto, or as folded stacks for a flame graph
+#[derive(Parser)]
+#[command(name = "trace-export", version, after_help = EXAMPLES)]
+struct Args {
+    /// The trace; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// What to write [default: by the name after -o, else chrome]
+    #[arg(long, value_enum)]
+    format: Option<ExportFormat>,
+    /// Start each folded stack with its rank, instead of summing the ranks
+    #[arg(long)]
+    by_rank: bool,
+    /// Show only N levels of nesting; 1 is the outermost [default: all]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<u32>)]
+    depth: Option<u32>,
+    #[command(flatten)]
+    output: OutputFlag,
+    #[command(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let path = args.output.path();
+    let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
+    if args.by_rank && format != ExportFormat::Folded {
+        Err(Error::Usage("--by-rank goes only with --format folded".to_owned()))?;
+    }
+    if args.depth.is_some() && format != ExportFormat::Folded {
+        Err(Error::Usage("--depth goes only with --format folded".to_owned()))?;
+    }
+    let options = ExportOptions {
+        format,
+        by_rank: args.by_rank,
+        depth: args.depth,
+        selection: args.selection.into(),
+    };
+    let reader = session.open(&args.input)?;
+    let report = session.text(path, |out, name| export(&reader, out, name, &options))?;
+    session.report(reader.name(), &report);
+    Ok(())
+}
+
+pub fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}

@@ -1,0 +1,96 @@
+//! `trace-project`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{self, Common, Output, SelectionFlags, Session, WriteFlags};
+use crate::ops::ProjectOptions;
+use crate::sample::team::Team;
+use crate::view::{Format, Look, draw};
+
+const EXAMPLES: &str = "Examples:
+  trace-project halo.clog2 --format term
+  trace-project halo.clog2 --time 20%:30% -o halo.png
+  trace-project halo.clog2 --worst compute --color-by duration -o slow.svg
+  trace-project halo.clog2 --view summary --exact --palette safe -o shares.png
+  trace-project halo.clog2 --width 2000 --depth 2 -o sample.slog2";
+
+const ENDINGS: &[(&str, Format)] = &[
+    ("png", Format::Png),
+    ("svg", Format::Svg),
+    ("csv", Format::Csv),
+    ("slog2", Format::Slog2),
+    ("term", Format::Term),
+    ("txt", Format::Term),
+];
+
+/// Sample a trace on a grid of pixels, as a picture, a table or a small trace
+#[derive(Parser)]
+#[command(name = "trace-project", version, after_help = EXAMPLES)]
+struct Args {
+    /// The trace; - is standard input
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// What to write [default: by the name after -o; term on a terminal; else slog2]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Data pixels along the time axis [default: 1200, or what fits the terminal]
+    #[arg(long, value_name = "PIXELS")]
+    width: Option<u32>,
+    /// Data pixels from top to bottom, and so the most rows [default: what the rows need, up to 800]
+    #[arg(long, value_name = "PIXELS")]
+    height: Option<u32>,
+    /// Show only N levels of nesting; 1 is the outermost [default: all]
+    #[arg(long, value_name = "N", value_parser = cli::parse_count::<u32>)]
+    depth: Option<u32>,
+    /// Give each pixel the category that covers most of it, not the one at its centre
+    #[arg(long)]
+    exact: bool,
+    /// Order the rows by their time in these categories, and keep the extremes
+    #[arg(long, value_name = "GLOB,...")]
+    worst: Vec<String>,
+    #[command(flatten)]
+    look: Look,
+    #[command(flatten)]
+    selection: SelectionFlags,
+    #[command(flatten)]
+    write: WriteFlags,
+    #[command(flatten)]
+    common: Common,
+}
+
+fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    let Some(team) = Team::join(&session.resources)? else { return Ok(()) };
+    let (mut options, mut look, indexer) = (ProjectOptions::default(), args.look, team.indexer());
+    options.width = args.width.unwrap_or(options.width);
+    options.height = args.height.unwrap_or(options.height);
+    options.depth = args.depth;
+    options.exact = args.exact;
+    options.worst = args.worst;
+    options.selection = args.selection.into();
+    (look.fit_width, look.fit_height) = (args.width.is_none(), args.height.is_none());
+    let path = args.write.output.path().filter(|path| *path != "-");
+    let is_seen = path.is_none() && io::stdout().is_terminal();
+    let usual = if is_seen { Format::Term } else { Format::Slog2 };
+    look.format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or(usual);
+    look.check(&options)?;
+    if look.format == Format::Slog2 {
+        let sample = |writer| indexer.project(&session.open(&args.input)?, writer, &options);
+        return session.write(&args.write, &args.input, sample);
+    }
+    let output = match look.format {
+        Format::Png => Output::binary(path, &session.resources)?,
+        _ => Output::text(path)?,
+    };
+    let reader = session.open(&args.input)?;
+    let drawing = draw(&reader, &indexer, &options, &look)?;
+    session.report(reader.name(), &drawing.report);
+    Ok(session.fill(output, |out, name| drawing.write(out, name))?)
+}
+
+pub fn main() -> ExitCode {
+    cli::run(|args: &Args| &args.common, work)
+}
