@@ -1,4 +1,5 @@
 //! A folder of `src` imports only from those below it in the table of `docs/architecture.md`.
+//! Only `src/cli` knows clap.
 //!
 //! The source is read as rustfmt lays it out. Links in comments may point upward.
 
@@ -132,6 +133,12 @@ impl Layers {
     }
 }
 
+/// The lines that name clap, or a crate of its family.
+fn lines_with_clap(source: &str) -> Vec<usize> {
+    let is_clap = |token: &&Token| token.text.split('_').next() == Some("clap");
+    tokens(source).iter().filter(is_clap).map(|token| token.line).collect()
+}
+
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
@@ -161,6 +168,29 @@ fn imports_follow_the_layers() {
         "docs/architecture.md has other folders"
     );
     assert!(breaches.is_empty(), "\n{}", breaches.join("\n"));
+}
+
+#[test]
+fn only_the_command_line_knows_clap() {
+    let src = Path::new(ROOT).join("src");
+    for path in files(&src) {
+        if path.extension().is_some_and(|ending| ending == "rs")
+            && !path.starts_with(src.join("cli"))
+        {
+            let lines = lines_with_clap(&fs::read_to_string(&path).unwrap());
+            assert!(lines.is_empty(), "{} names clap in lines {lines:?}", path.display());
+        }
+    }
+}
+
+#[test]
+fn every_form_of_clap_is_caught() {
+    let source = "\
+use clap::Args;
+#[derive(Clone, clap::ValueEnum)]
+use {std::fs, clap_complete as shells};
+let clapper = 1; // Not clap.";
+    assert_eq!(lines_with_clap(source), [1, 2, 3]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::base::units::{show_duration, show_size};
 use crate::formats::print::{csv_cell, json_string};
 use crate::trace::profile::{BYTES, SECONDS};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum TableFormat {
     /// For people
     #[default]

@@ -101,6 +101,13 @@ pub struct MapFlag {
 }
 
 #[derive(Debug, Clone, Args)]
+pub struct PortFlag {
+    /// Listen on this port of 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+}
+
+#[derive(Debug, Clone, Args)]
 pub struct MissingFlag {
     /// Only warn about a category or key that matches nothing
     #[arg(long)]

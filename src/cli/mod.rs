@@ -1,11 +1,14 @@
 //! What every tool shares: flags, messages, output files and exit codes (docs/command-line.md).
 
+mod choice;
 mod endings;
 mod flags;
 mod mesh_flags;
+mod mesh_look_flags;
 mod mpe_names;
 mod original;
 mod output;
+mod picture_flags;
 mod profiles;
 mod progress;
 mod signals;
@@ -32,7 +35,7 @@ use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
-pub use flags::{parse_count, parse_share};
+pub use flags::{PortFlag, parse_count, parse_share};
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;

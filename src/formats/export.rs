@@ -12,7 +12,7 @@ use crate::trace::drawable::Drawable;
 use crate::trace::order::Order;
 use crate::trace::select::{Selection, Selector};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ExportFormat {
     /// Chrome trace JSON, for Perfetto
     #[default]

@@ -3,7 +3,6 @@
 pub mod annotations;
 pub mod call_path;
 pub mod category;
-pub mod choice;
 pub mod color;
 pub mod drawable;
 pub mod expr;

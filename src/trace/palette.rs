@@ -1,7 +1,6 @@
 //! The colours of categories.
 
 use super::category::{Category, Topology};
-use super::choice::Choices;
 use super::color::OPAQUE;
 
 pub const WHITE: u32 = 0xffff_ffff;
@@ -35,8 +34,8 @@ pub enum Palette {
     Grey,
 }
 
-/// The values of `--palette`.
-pub const PALETTES: Choices<Palette> = &[
+/// Each palette with its names, of which the first is shown, and what it is for.
+pub const PALETTES: &[(Palette, &[&str], &str)] = &[
     (Palette::File, &["file"], "The trace's own colours"),
     (
         Palette::Safe,

@@ -3,8 +3,6 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-
 use super::figure::Figure;
 use super::problems::outline;
 use super::{Indexer, Palette, csv, picture, term};
@@ -16,10 +14,8 @@ use crate::sample::index::info_key;
 use crate::sample::projection::Projection;
 use crate::slog2::reader::Reader;
 use crate::trace::category::{Category, Topology};
-use crate::trace::choice::one_of;
-use crate::trace::palette::PALETTES;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
     /// A trace whose size depends on the pixels alone
     #[default]
@@ -32,7 +28,7 @@ pub enum Format {
     Csv,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum View {
     /// All rows at one depth
     #[default]
@@ -44,34 +40,24 @@ pub enum View {
 }
 
 /// How a projection is drawn.
-#[derive(Debug, Clone, Default, Args)]
-#[command(next_help_heading = "Picture")]
+#[derive(Debug, Clone, Default)]
 pub struct Look {
     /// What to show
-    #[arg(long, value_enum, default_value_t)]
     pub view: View,
     /// Shade each category's states by `duration` or an info key
-    #[arg(long, value_name = "KEY", alias = "colour-by")]
     pub color_by: Option<String>,
     /// Scale the height of states by `duration` or an info key
-    #[arg(long, value_name = "KEY")]
     pub height_by: Option<String>,
     /// The colours of states and events
-    #[arg(long, value_parser = one_of(PALETTES), default_value = "file")]
     pub palette: Palette,
     /// Outline the problems of a list, such as trace-diagnose --format problems writes
-    #[arg(long, value_name = "FILE")]
     pub mark: Option<PathBuf>,
     /// More to outline, with their numbers.
-    #[arg(skip)]
     pub(crate) problems: Vec<(usize, Listed)>,
-    #[arg(skip)]
     pub format: Format,
     /// The width is the terminal's to choose.
-    #[arg(skip)]
     pub fit_width: bool,
     /// The height is only a bound.
-    #[arg(skip)]
     pub fit_height: bool,
 }
 

@@ -17,4 +17,4 @@ mod term;
 use crate::sample::grid::Grid;
 use crate::sample::index::{Index, Indexer, Pick};
 use crate::trace::palette::Palette;
-pub use draw::{Format, Look, draw};
+pub use draw::{Format, Look, View, draw};

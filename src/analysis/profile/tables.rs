@@ -19,10 +19,9 @@ const VIEW_LINE_BYTES: u64 = 8;
 /// The outer error is a refusal, made before anything is written. The inner one is that of writing.
 pub type Written = Result<io::Result<()>>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SortBy {
     Total,
-    #[value(name = "self")]
     Own,
     Q,
     Name,

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::cli::choice::{Choices, one_of};
 use crate::cli::{self, Common, MissingFlag, Session, WriteFlags};
 use crate::clog2::convert::{Pairing, Unfinished};
 use crate::formats::convert;
-use crate::trace::choice::{Choices, one_of};
 
 const EXAMPLES: &str = "\
 Called as clog2TOslog2, it takes MPE's -o, -nc, -ls, -tc and -tcc, and writes beside the input.

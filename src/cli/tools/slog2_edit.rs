@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use clap::{Parser, value_parser};
 
 use crate::base::units::parse_time;
+use crate::cli::choice::one_of;
 use crate::cli::{self, Common, MapFlag, MissingFlag, Session, WriteFlags};
 use crate::ops::{EditOptions, edit};
-use crate::trace::choice::one_of;
 use crate::trace::color::parse_color;
 use crate::trace::palette::{PALETTES, Palette};
 

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use clap::{Parser, ValueEnum};
 
+use crate::cli::choice::{Choices, one_of};
 use crate::cli::{self, Common, OutputFlag, SelectionFlags, Session};
 use crate::formats::print::{MpeFlags, PrintFormat, PrintOptions, PrintView, print};
 use crate::slog2::check::check;
@@ -21,6 +22,12 @@ Examples:
   slog2-print ring.slog2 --where 'msg_size >= 512' --format csv
   slog2-print ring.slog2 --check";
 
+const FORMATS: Choices<PrintFormat> = &[
+    (PrintFormat::Text, &["text"], "For people"),
+    (PrintFormat::Csv, &["csv"], "One row per primitive, under a header"),
+    (PrintFormat::Jsonl, &["jsonl"], "One JSON object per primitive"),
+    (PrintFormat::Mpe, &["mpe"], "The text of MPE's slog2print"),
+];
 const ENDINGS: &[(&str, PrintFormat)] = &[
     ("txt", PrintFormat::Text),
     ("csv", PrintFormat::Csv),
@@ -47,7 +54,7 @@ struct Args {
     #[arg(long, group = "view", conflicts_with_all = ["format", "time", "ranks", "lines", "category", "exclude", "condition"])]
     check: bool,
     /// What to write [default: by the name after -o, else text]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of(FORMATS))]
     format: Option<PrintFormat>,
     /// Sort drawables by their start or by their end
     #[arg(long, value_enum, default_value = "start")]

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::base::error::Error;
+use crate::cli::choice::{Choices, one_of};
 use crate::cli::{self, Common, OutputFlag, SelectionFlags, Session};
 use crate::formats::export::{ExportFormat, ExportOptions, export};
 
@@ -14,6 +15,14 @@ const EXAMPLES: &str = "Examples:
   trace-export ring.slog2 --ranks 0-1 --time 10%:20% -o part.json
   trace-export ring.slog2 --format folded --by-rank";
 
+const FORMATS: Choices<ExportFormat> = &[
+    (ExportFormat::Chrome, &["chrome"], "Chrome trace JSON, for Perfetto"),
+    (
+        ExportFormat::Folded,
+        &["folded"],
+        "Call paths with their self time in nanoseconds, for flame graphs",
+    ),
+];
 const ENDINGS: &[(&str, ExportFormat)] =
     &[("json", ExportFormat::Chrome), ("folded", ExportFormat::Folded)];
 
@@ -25,7 +34,7 @@ struct Args {
     #[arg(default_value = "-")]
     input: PathBuf,
     /// What to write [default: by the name after -o, else chrome]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of(FORMATS))]
     format: Option<ExportFormat>,
     /// Start each folded stack with its rank, instead of summing the ranks
     #[arg(long)]

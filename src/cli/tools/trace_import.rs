@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::base::error::Error;
+use crate::cli::choice::{Choices, one_of};
 use crate::cli::{self, Common, Session, WriteFlags};
 use crate::formats::table::{DateOrder, Decimal, TableOptions, Unit};
 use crate::formats::{convert, convert_table};
@@ -16,6 +17,20 @@ const EXAMPLES: &str = "Examples:
   trace-import torch-rank-0.json torch-rank-1.json -o both.slog2
   trace-import jobs.csv --columns start=Submitted,end=Done,category=Step,line=Machine -o jobs.slog2
   slog2-print ring.slog2 --format csv | grep -v MPI_Recv | trace-import --like ring.slog2 -o less.slog2";
+
+const UNITS: Choices<Unit> = &[
+    (Unit::Ns, &["ns"], ""),
+    (Unit::Us, &["us"], ""),
+    (Unit::Ms, &["ms"], ""),
+    (Unit::S, &["s"], ""),
+    (Unit::Min, &["min"], ""),
+    (Unit::H, &["h"], ""),
+    (Unit::D, &["d"], ""),
+];
+const DECIMALS: Choices<Decimal> =
+    &[(Decimal::Point, &["point"], ""), (Decimal::Comma, &["comma"], "")];
+const DATE_ORDERS: Choices<DateOrder> =
+    &[(DateOrder::Dmy, &["dmy"], ""), (DateOrder::Mdy, &["mdy"], "")];
 
 /// Convert OTF2, an HPCToolkit database, Chrome trace JSON, CSV or JSON Lines to SLOG2
 #[derive(Parser)]
@@ -29,13 +44,13 @@ struct Args {
     #[arg(long, value_name = "ROLE=COLUMN,...", value_delimiter = ',', help_heading = "Tables")]
     columns: Vec<String>,
     /// The unit of times that name none, in their cell or heading [default: s]
-    #[arg(long, value_name = "UNIT", value_enum, help_heading = "Tables")]
+    #[arg(long, value_name = "UNIT", value_parser = one_of(UNITS), help_heading = "Tables")]
     time_unit: Option<Unit>,
     /// The decimal mark [default: what the times show]
-    #[arg(long, value_name = "MARK", value_enum, help_heading = "Tables")]
+    #[arg(long, value_name = "MARK", value_parser = one_of(DECIMALS), help_heading = "Tables")]
     decimal: Option<Decimal>,
     /// The order in dates such as 01/02/2024 [default: what the dates show]
-    #[arg(long, value_name = "ORDER", value_enum, help_heading = "Tables")]
+    #[arg(long, value_name = "ORDER", value_parser = one_of(DATE_ORDERS), help_heading = "Tables")]
     dates: Option<DateOrder>,
     /// Take colours, info types, line maps and names from the trace that the table was printed from
     #[arg(long, value_name = "FILE", help_heading = "Tables")]

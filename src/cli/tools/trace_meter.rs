@@ -7,11 +7,11 @@ use std::process::{self, ExitCode};
 use clap::{ArgGroup, Parser, value_parser};
 
 use crate::base::error::{Error, InFile};
-use crate::cli::{self, Common, Session, WriteFlags};
+use crate::cli::{self, Common, PortFlag, Session, WriteFlags};
 use crate::formats::convert;
 use crate::meter::{self, Address, Condition, Meter, Metric, OnAlarm, Options};
 use crate::view::live;
-use crate::view::serve::{PortFlag, Server};
+use crate::view::serve::Server;
 
 const EXAMPLES: &str = "Examples:
   trace-meter --list
@@ -121,7 +121,7 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         viewer: args.serve,
     });
     if args.serve {
-        let server = Server::bind(&args.port)?;
+        let server = Server::bind(args.port.port)?;
         session.insist(&server.url());
         session.say(&format!("from another machine, first run: {}", server.tunnel()));
         live::serve(server, meter.remote(), &session.resources);

@@ -9,9 +9,11 @@ use clap::{Parser, ValueEnum};
 use crate::analysis::profile::tables::SortBy;
 use crate::base::error::Error;
 use crate::base::units::parse_percent;
+use crate::cli::choice::{Choices, one_of};
+use crate::cli::mesh_look_flags::MeshLookFlags;
 use crate::cli::{self, Common, Fired, MeshFlags, Output, OutputFlag, SelectionFlags, Session};
 use crate::trace::select::Selection;
-use crate::view::profile::{Listing, Look, ProfileFormat, ProfileOptions, Study, THRESHOLD};
+use crate::view::profile::{Listing, ProfileFormat, ProfileOptions, Study, THRESHOLD};
 
 const EXAMPLES: &str = "Examples:
   trace-profile halo.clog2
@@ -22,6 +24,25 @@ const EXAMPLES: &str = "Examples:
   trace-profile halo.clog2 --grid 4x2 -o view.png
   trace-profile halo.clog2 --grid 2x2x2 -o report.html";
 
+const SORT_KEYS: Choices<SortBy> = &[
+    (SortBy::Total, &["total"], ""),
+    (SortBy::Own, &["self"], ""),
+    (SortBy::Q, &["q"], ""),
+    (SortBy::Name, &["name"], ""),
+    (SortBy::None, &["none"], "As first met in the input"),
+];
+const FORMATS: Choices<ProfileFormat> = &[
+    (ProfileFormat::Text, &["text"], "For people"),
+    (ProfileFormat::Csv, &["csv"], "Rows under a header, with every digit"),
+    (
+        ProfileFormat::Json,
+        &["json"],
+        "One object; of the call tree, the whole profile, which --baseline reads back",
+    ),
+    (ProfileFormat::Vtu, &["vtu"], "The mesh with the severities, for ParaView"),
+    (ProfileFormat::Png, &["png"], "A picture of the coloured mesh"),
+    (ProfileFormat::Html, &["html"], "The viewer's page as one file"),
+];
 const ENDINGS: &[(&str, ProfileFormat)] = &[
     ("txt", ProfileFormat::Text),
     ("csv", ProfileFormat::Csv),
@@ -66,7 +87,7 @@ struct Args {
     #[arg(long)]
     flat: bool,
     /// The order of siblings, or of ranks [default: the greatest first; ranks by number]
-    #[arg(long, value_enum, value_name = "KEY")]
+    #[arg(long, value_parser = one_of(SORT_KEYS), value_name = "KEY")]
     sort: Option<SortBy>,
     /// Show only N levels of nesting; 1 is the outermost [default: all]
     #[arg(long, value_name = "N", value_parser = cli::parse_count::<usize>)]
@@ -81,14 +102,14 @@ struct Args {
     #[arg(long, value_enum, value_name = "WHAT", default_value = "rank")]
     group_by: Group,
     /// What to write [default: by the name after -o, else text]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of(FORMATS))]
     format: Option<ProfileFormat>,
     #[command(flatten)]
     output: OutputFlag,
     #[command(flatten)]
     mesh: MeshFlags,
     #[command(flatten)]
-    look: Look,
+    look: MeshLookFlags,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
@@ -143,7 +164,7 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         depth: args.depth,
         top: args.top,
         fail_above: args.fail_above,
-        look: args.look,
+        look: args.look.into(),
     };
     let needs_mesh = matches!(options.format, ProfileFormat::Vtu | ProfileFormat::Png);
     if needs_mesh && !args.mesh.is_given() {

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::cli::choice::{Choices, one_of};
+use crate::cli::picture_flags::PictureFlags;
 use crate::cli::{self, Common, Output, SelectionFlags, Session, WriteFlags};
 use crate::ops::ProjectOptions;
 use crate::sample::team::Team;
@@ -18,6 +20,13 @@ const EXAMPLES: &str = "Examples:
   trace-project halo.clog2 --view summary --exact --palette safe -o shares.png
   trace-project halo.clog2 --width 2000 --depth 2 -o sample.slog2";
 
+const FORMATS: Choices<Format> = &[
+    (Format::Slog2, &["slog2"], "A trace whose size depends on the pixels alone"),
+    (Format::Png, &["png"], ""),
+    (Format::Svg, &["svg"], ""),
+    (Format::Term, &["term"], "Coloured text"),
+    (Format::Csv, &["csv"], "Each row's name, then the category at each pixel"),
+];
 const ENDINGS: &[(&str, Format)] = &[
     ("png", Format::Png),
     ("svg", Format::Svg),
@@ -35,7 +44,7 @@ struct Args {
     #[arg(default_value = "-")]
     input: PathBuf,
     /// What to write [default: by the name after -o; term on a terminal; else slog2]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of(FORMATS))]
     format: Option<Format>,
     /// Data pixels along the time axis [default: 1200, or what fits the terminal]
     #[arg(long, value_name = "PIXELS")]
@@ -53,7 +62,7 @@ struct Args {
     #[arg(long, value_name = "GLOB,...")]
     worst: Vec<String>,
     #[command(flatten)]
-    look: Look,
+    look: PictureFlags,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
@@ -64,14 +73,19 @@ struct Args {
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
     let Some(team) = Team::join(&session.resources)? else { return Ok(()) };
-    let (mut options, mut look, indexer) = (ProjectOptions::default(), args.look, team.indexer());
-    options.width = args.width.unwrap_or(options.width);
-    options.height = args.height.unwrap_or(options.height);
-    options.depth = args.depth;
-    options.exact = args.exact;
-    options.worst = args.worst;
-    options.selection = args.selection.into();
-    (look.fit_width, look.fit_height) = (args.width.is_none(), args.height.is_none());
+    let indexer = team.indexer();
+    let mut look = Look::from(args.look);
+    look.fit_width = args.width.is_none();
+    look.fit_height = args.height.is_none();
+    let default = ProjectOptions::default();
+    let options = ProjectOptions {
+        width: args.width.unwrap_or(default.width),
+        height: args.height.unwrap_or(default.height),
+        depth: args.depth,
+        exact: args.exact,
+        worst: args.worst,
+        selection: args.selection.into(),
+    };
     let path = args.write.output.path().filter(|path| *path != "-");
     let is_seen = path.is_none() && io::stdout().is_terminal();
     let usual = if is_seen { Format::Term } else { Format::Slog2 };

@@ -8,10 +8,10 @@ use clap::Parser;
 
 use crate::analysis::diagnose::Rules;
 use crate::base::error::Error;
-use crate::cli::{self, Common, MeshFlags, Session, ViewerInputs};
+use crate::cli::{self, Common, MeshFlags, PortFlag, Session, ViewerInputs};
 use crate::sample::team::Team;
 use crate::view::problems::{Desk, Listening, Notice};
-use crate::view::serve::{Editions, PortFlag, Server};
+use crate::view::serve::{Editions, Server};
 
 const EXAMPLES: &str = "Examples:
   trace-serve halo.clog2
@@ -58,7 +58,7 @@ fn work(mut args: Args, session: &Session) -> anyhow::Result<()> {
         }
         notice = Some(list);
     }
-    let server = Server::bind(&args.port)?;
+    let server = Server::bind(args.port.port)?;
     args.inputs.extend(args.mesh.take_inputs());
     let inputs = if args.inputs.is_empty() { vec!["-".into()] } else { args.inputs };
     let mut inputs = ViewerInputs::new(&cli::expand_lists(inputs)?, session.mesh(args.mesh)?);

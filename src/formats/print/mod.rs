@@ -18,7 +18,7 @@ pub use rows::{csv_cell, json_string, without_controls};
 /// Small enough that `| head` is served at once, large enough that writes are few.
 const WRITE_BYTES: usize = 64 << 10;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum PrintFormat {
     /// For people
     #[default]

@@ -10,7 +10,7 @@ use crate::formats::import::json::scaled;
 use crate::formats::import::sink::seconds;
 
 /// The character between the whole part of a number and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Decimal {
     Point,
@@ -18,7 +18,7 @@ pub enum Decimal {
 }
 
 /// What comes first in a date that ends with its year.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DateOrder {
     Dmy,

@@ -64,7 +64,7 @@ pub fn split_unit(heading: &str) -> (String, Option<Unit>) {
 }
 
 /// The unit of times that are plain numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     Ns,

@@ -17,7 +17,7 @@ use crate::base::report::Report;
 use crate::formats::mesh::Mesh;
 use crate::formats::profile::Saving;
 use crate::trace::profile::{Fold, Member, Profile};
-pub use crate::view::mesh::look::Look;
+use crate::view::mesh::look::Look;
 use crate::view::mesh::picture::write_picture;
 use crate::view::mesh::scene::Scene;
 use crate::view::mesh::write_vtu;
@@ -27,7 +27,7 @@ use payload::Payload;
 /// The variation coefficient from which a view varies, unless the user says otherwise.
 pub const THRESHOLD: f64 = 0.01;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ProfileFormat {
     /// For people
     #[default]

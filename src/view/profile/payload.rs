@@ -6,7 +6,6 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use clap::ValueEnum;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -139,7 +138,7 @@ impl<'a> Payload<'a> {
             path_parents: arrays.add(Array::OfPaths(&profile.paths, PathTree::parent)),
             metrics,
             stores,
-            color_maps: ColorMap::value_variants().iter().map(ramp).collect(),
+            color_maps: ColorMap::ALL.iter().map(ramp).collect(),
             start: json!({
                 "metric": places[shown.metric], "metricOwn": false, "path": path, "own": shown.own,
                 "threshold": shown.threshold, "per": look.per, "colors": look.color_map,

@@ -68,16 +68,10 @@ pub struct Server {
 /// Traces that are opened while the server runs. They are numbered after those of its [`Site`].
 pub type Later = Arc<Mutex<Vec<Reader>>>;
 
-#[derive(Debug, Clone, clap::Args)]
-pub struct PortFlag {
-    /// Listen on this port of 127.0.0.1 [default: a free one]
-    #[arg(long, value_name = "N")]
-    pub port: Option<u16>,
-}
-
 impl Server {
-    pub fn bind(flag: &PortFlag) -> Result<Self> {
-        let port = flag.port.unwrap_or(0);
+    /// Listens on `port`, or else on a free one.
+    pub fn bind(port: Option<u16>) -> Result<Self> {
+        let port = port.unwrap_or(0);
         let refused = |cause| {
             let what = format!("{cause}: choose another --port, or leave it out for a free one");
             Error::input(&format!("port {port}"), what)
