@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use common::{Bench, row, scaled, table, wanted};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sender::{Sender, TOKEN};
 
 const METER: &str = env!("CARGO_BIN_EXE_trace-meter");
@@ -132,15 +133,9 @@ fn main() {
         overhead(&bench);
     }
     if wanted("meter collector") {
-        // SAFETY: both calls get a valid rlimit. Each sender takes a descriptor.
-        unsafe {
-            let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            libc::getrlimit(libc::RLIMIT_NOFILE, &mut files);
-            libc::setrlimit(
-                libc::RLIMIT_NOFILE,
-                &libc::rlimit { rlim_cur: files.rlim_max, ..files },
-            );
-        }
+        // Each sender takes a descriptor.
+        let files = getrlimit(Resource::Nofile);
+        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
         let columns = [
             "senders",
             "interval",

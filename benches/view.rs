@@ -3,7 +3,6 @@
 mod common;
 
 use std::fs::File;
-use std::os::fd::AsRawFd;
 use std::time::Instant;
 
 use common::{Bench, Cost, row, scaled, solver, table, wanted};
@@ -103,9 +102,7 @@ fn plain_read(bench: &Bench, name: &str) -> f64 {
 fn evict(bench: &Bench, name: &str) {
     let file = File::open(bench.path(name)).unwrap();
     file.sync_all().unwrap();
-    // SAFETY: advice about a descriptor that is open.
-    let status = unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
-    assert_eq!(status, 0);
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
 /// What Jumpshot takes until its timeline window shows data, or why that is not known.

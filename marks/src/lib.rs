@@ -29,7 +29,7 @@ fn find() -> Option<&'static Ring> {
     // A launcher may have copied the variable to a host where the path is some other file.
     let target = fs::read_link(path).ok()?;
     target.to_str()?.strip_prefix("/memfd:")?.strip_prefix(ring::NAME)?.strip_prefix(key)?;
-    ring::map(&fs::OpenOptions::new().read(true).write(true).open(path).ok()?)
+    ring::map(&fs::OpenOptions::new().read(true).write(true).open(path).ok()?).ok()
 }
 
 #[inline]

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use rustix::io::Errno;
+
 /// A result whose error is this library's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -100,7 +102,7 @@ fn io_advice(cause: &io::Error) -> &'static str {
         AddrInUse => ": choose another port",
         AddrNotAvailable => ": give an address of this machine",
         UnexpectedEof => ": the file ends early; if it is still being written, wait for that",
-        _ if cause.raw_os_error() == Some(libc::EMFILE) => ": raise ulimit -n",
+        _ if Errno::from_io_error(cause) == Some(Errno::MFILE) => ": raise ulimit -n",
         _ => "",
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use rustix::process::{Resource, getrlimit};
+
 use super::text::Text;
 
 /// Takes the lock even if a thread panicked with it, so that the others go on.
@@ -10,10 +12,7 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub fn host_name() -> String {
-    let mut name = [0u8; 256];
-    // SAFETY: the length given is less than the buffer's, so a NUL ends it.
-    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
-    Text::from_c_field(&name).to_string()
+    Text::from_c_field(rustix::system::uname().nodename().to_bytes()).to_string()
 }
 
 /// Makes room for `count` values, and asks that it be mapped in 2 MiB pages where it is that large.
@@ -22,12 +21,14 @@ pub fn reserve_in_large_pages<T>(values: &mut Vec<T>, count: usize) {
     values.reserve_exact(count);
     #[cfg(target_os = "linux")]
     {
+        use rustix::mm::{Advice, madvise};
         const PAGE: usize = 2 << 20;
         let room = values.spare_capacity_mut().as_mut_ptr_range();
         let start = room.start.addr().next_multiple_of(PAGE);
         let size = room.end.addr().saturating_sub(start) / PAGE * PAGE;
         // SAFETY: the range is empty or lies in the vector's own room, and the advice changes no byte.
-        unsafe { libc::madvise(room.start.with_addr(start).cast(), size, libc::MADV_HUGEPAGE) };
+        let _only_advice =
+            unsafe { madvise(room.start.with_addr(start).cast(), size, Advice::LinuxHugepage) };
     }
 }
 
@@ -35,10 +36,7 @@ pub fn reserve_in_large_pages<T>(values: &mut Vec<T>, count: usize) {
 pub fn address_space() -> usize {
     static ALLOWED: OnceLock<usize> = OnceLock::new();
     *ALLOWED.get_or_init(|| {
-        let mut limit =
-            libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-        // SAFETY: the call gets a valid rlimit.
-        unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-        usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+        let limit = getrlimit(Resource::As).current;
+        limit.and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX)
     })
 }

@@ -2,12 +2,13 @@
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, IsTerminal, Seek, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flate2::{Compression, write::GzEncoder};
+use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::{Builder, TempPath};
 
 use super::endings::is_gzip;
@@ -163,10 +164,7 @@ fn is_in_place(path: &Path) -> bool {
 /// A network file system may report a full disk only when the file is closed.
 fn close(file: File) -> io::Result<()> {
     // SAFETY: the descriptor is ours, and is not used again.
-    match unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+    Ok(unsafe { rustix::io::try_close(file.into_raw_fd()) }?)
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -215,7 +213,7 @@ fn beside(path: &Path) -> io::Result<(File, Delivery)> {
 fn nameless(folder: &Path) -> Option<File> {
     use std::os::unix::fs::OpenOptionsExt;
     let mut options = OpenOptions::new();
-    options.read(true).write(true).custom_flags(libc::O_TMPFILE);
+    options.read(true).write(true).custom_flags(rustix::fs::OFlags::TMPFILE.bits().cast_signed());
     options.open(folder).ok().filter(|_| Path::new("/proc/self/fd").exists())
 }
 
@@ -225,25 +223,10 @@ fn nameless(_folder: &Path) -> Option<File> {
 }
 
 fn give_name(file: &File, beside: &Path) -> io::Result<TempPath> {
-    use std::ffi::CString;
-    use std::os::{fd::AsRawFd, unix::ffi::OsStrExt};
-    let from = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    let from = format!("/proc/self/fd/{}", file.as_raw_fd());
     let link = |path: &Path| {
         remove_on_signal(path);
-        let to = CString::new(path.as_os_str().as_bytes())?;
-        // SAFETY: both paths are C strings that outlive the call.
-        match unsafe {
-            libc::linkat(
-                libc::AT_FDCWD,
-                from.as_ptr(),
-                libc::AT_FDCWD,
-                to.as_ptr(),
-                libc::AT_SYMLINK_FOLLOW,
-            )
-        } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+        Ok(linkat(CWD, &from, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
     };
     Ok(temp_names().make_in(folder_of(beside), link)?.into_temp_path())
 }

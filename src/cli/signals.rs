@@ -1,13 +1,13 @@
 //! Leaving no litter when a signal ends the tool.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
 /// The temporary file to remove, or null.
-static LITTER: AtomicPtr<libc::c_char> = AtomicPtr::new(ptr::null_mut());
+static LITTER: AtomicPtr<c_char> = AtomicPtr::new(ptr::null_mut());
 
 /// Makes passing `ulimit -f` an ordinary write error, and has large buffers go back to the system.
 pub fn prepare() {
@@ -22,7 +22,7 @@ pub fn prepare() {
     }
 }
 
-extern "C" fn clean_up(signal: libc::c_int) {
+extern "C" fn clean_up(signal: c_int) {
     let path = LITTER.swap(ptr::null_mut(), SeqCst);
     // SAFETY: these three calls are async-signal-safe, and a path is never freed.
     unsafe {

@@ -9,7 +9,7 @@ use super::net::link::Link;
 use super::recorder::Recorder;
 use super::screen::{Screen, Typed};
 use super::system::Clock;
-use super::{Options, Outcome, Remote};
+use super::{Options, Outcome, Remote, signals};
 use crate::base::error::{Error, Result};
 use crate::base::resources::Resources;
 use crate::base::units::show_duration;
@@ -177,8 +177,7 @@ impl<'a> Hub<'a> {
     pub fn suspend(&mut self) {
         self.screen.iter_mut().for_each(Screen::hide);
         self.record(Recorder::flush);
-        // SAFETY: the call takes only a number.
-        unsafe { libc::raise(libc::SIGSTOP) };
+        signals::stop();
     }
 
     pub fn abandon(self) {

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{env, fs};
 
+use rustix::process::Signal;
+
 use super::alarm::{Action, Alarm, Condition, Moment, OnAlarm};
 use super::hub::Hub;
 use super::marks::{Marks, ring};
@@ -191,13 +193,13 @@ impl Local {
                 }
             }
             Action::Kill => {
-                self.signal_all(libc::SIGTERM);
+                self.signal_all(Signal::TERM);
                 self.kill_at.get_or_insert(self.sampled + GRACE);
             }
         }
     }
 
-    fn signal_all(&mut self, number: libc::c_int) {
+    fn signal_all(&mut self, number: Signal) {
         self.sampler.tree.discover(true);
         self.sampler.tree.refresh();
         self.sampler.tree.living().for_each(|process| drop(signal(process.pid, number)));
@@ -287,7 +289,7 @@ impl Subject for Local {
             self.obey(Order::for_all(Command::Resume), hub);
         }
         if self.kill_at.is_some_and(|at| hub.clock.now() > at) {
-            self.signal_all(libc::SIGKILL);
+            self.signal_all(Signal::KILL);
         }
         self.due
     }

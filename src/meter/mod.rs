@@ -29,6 +29,8 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use rustix::process::Signal;
+
 use crate::base::error::{Error, InFile, Result};
 use crate::base::resources::Resources;
 use crate::base::system::lock;
@@ -75,7 +77,7 @@ pub struct Options {
 enum Input {
     /// A typed one came from the terminal, which sent it to the command too.
     Signal {
-        number: libc::c_int,
+        number: Signal,
         is_typed: bool,
     },
     Keys(Vec<u8>),
@@ -221,11 +223,11 @@ fn attend(subject: &mut dyn Subject, hub: &mut Hub, inbox: &Receiver<Input>) -> 
                 }
                 due = 0.0;
             }
-            Ok(Input::Signal { number: libc::SIGCHLD, .. }) => {
+            Ok(Input::Signal { number: Signal::CHILD, .. }) => {
                 status = status.or_else(|| subject.program()?.status());
             }
-            Ok(Input::Signal { number: libc::SIGTSTP, .. }) => hub.suspend(),
-            Ok(Input::Signal { number: libc::SIGCONT, .. }) => subject.obey(resume(), hub),
+            Ok(Input::Signal { number: Signal::TSTP, .. }) => hub.suspend(),
+            Ok(Input::Signal { number: Signal::CONT, .. }) => subject.obey(resume(), hub),
             Ok(Input::Signal { number, is_typed }) => {
                 let is_ending = signals::ENDING.contains(&number);
                 match subject.program().filter(|_| status.is_none()) {

@@ -3,6 +3,7 @@
 use std::io;
 
 use indexmap::IndexSet;
+use rustix::process::Signal;
 
 use super::source::tree::Tree;
 use super::system::signal;
@@ -38,7 +39,7 @@ impl Pause {
             }
             self.tell_will()?;
             for &pid in &self.stopped[known..] {
-                match signal(pid, libc::SIGSTOP) {
+                match signal(pid, Signal::STOP) {
                     Err(error) if tree.root().is_some_and(|root| root.pid == pid) => {
                         return Err(error);
                     }
@@ -57,7 +58,7 @@ impl Pause {
 
     pub fn resume(&mut self) {
         // Children first, so that no parent finds its child stopped.
-        self.stopped.drain(..).rev().for_each(|pid| drop(signal(pid, libc::SIGCONT)));
+        self.stopped.drain(..).rev().for_each(|pid| drop(signal(pid, Signal::CONT)));
         self.root_was_stopped = false;
         let _nothing_is_left_for_it = self.tell_will();
     }

@@ -8,6 +8,9 @@ use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Command, Stdio};
 use std::{mem, thread};
 
+use rustix::process::{Resource, Rlimit, Signal, getpid, setrlimit};
+use rustix::process::{set_child_subreaper, set_parent_process_death_signal};
+
 use super::system::checked;
 use crate::base::error::{Error, InFile, Result};
 
@@ -19,7 +22,7 @@ pub struct Launch<'a> {
     /// Its standard input is a pipe from the meter, which has the keyboard.
     pub piped: bool,
     /// The limit on open files that the meter itself was given.
-    pub files: libc::rlimit,
+    pub files: Rlimit,
 }
 
 pub struct Program {
@@ -44,16 +47,16 @@ impl Program {
         command.args(&launch.words[1..]).envs(environment.iter().copied());
         command.stdin(if launch.piped { Stdio::piped() } else { Stdio::inherit() });
         let (our_end, files) = (ours.as_raw_fd(), launch.files);
+        // Orphans of the command fall to the meter, and so stay in its sight.
+        let _not_on_every_kernel = set_child_subreaper(Some(getpid()));
         // SAFETY: between fork and exec it makes only async-signal-safe calls, and allocates nothing.
         unsafe {
-            // Orphans of the command fall to the meter, and so stay in its sight.
-            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong);
             command.pre_exec(move || {
-                libc::close(our_end);
+                rustix::io::close(our_end);
                 libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
-                libc::setrlimit(libc::RLIMIT_NOFILE, &files);
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGCONT as libc::c_ulong);
-                (&theirs).write_all(&libc::getpid().to_ne_bytes())?;
+                let _the_higher_limit_stays = setrlimit(Resource::Nofile, files);
+                let _not_in_every_sandbox = set_parent_process_death_signal(Some(Signal::CONT));
+                (&theirs).write_all(&getpid().as_raw_pid().to_ne_bytes())?;
                 match (&theirs).read(&mut [0]) {
                     Ok(1) => Ok(()),
                     _ => libc::_exit(1),
@@ -80,6 +83,7 @@ impl Program {
     /// Its status as a shell gives it, once it has ended. It stays a zombie, so that its last counts
     /// can be read and its id is not reused. Any other child that has ended is reaped.
     pub fn status(&self) -> Option<u8> {
+        // The `waitid` of rustix does not tell which child has ended.
         // SAFETY: a siginfo is plain data, which the call fills with the fields of SIGCHLD.
         let wait = |which, id: i32, flags| unsafe {
             let mut about: libc::siginfo_t = mem::zeroed();

@@ -1,20 +1,22 @@
 //! Small calls on the operating system.
 
+use std::ffi::c_int;
 use std::io;
 use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 
 use super::marks::ring;
 
 /// The result of a call that returns -1 and sets `errno`.
-pub fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
+pub fn checked(result: c_int) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
 /// Sends a signal to one process.
-pub fn signal(pid: i32, signal: libc::c_int) -> io::Result<()> {
-    assert!(pid > 0, "other numbers stand for groups of processes");
-    // SAFETY: the call takes only numbers.
-    checked(unsafe { libc::kill(pid, signal) }).map(drop)
+pub fn signal(pid: i32, signal: Signal) -> io::Result<()> {
+    let pid = Pid::from_raw(pid.max(0)).expect("other numbers stand for groups of processes");
+    Ok(kill_process(pid, signal)?)
 }
 
 /// 128 random bits in hexadecimal.
@@ -25,13 +27,9 @@ pub fn random_word() -> io::Result<String> {
 }
 
 /// Lets this process open as many files as its hard limit allows, and returns the limits it had.
-pub fn allow_many_files() -> libc::rlimit {
-    let mut old = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls get a valid rlimit.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut old);
-        libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: old.rlim_max, ..old });
-    }
+pub fn allow_many_files() -> Rlimit {
+    let old = getrlimit(Resource::Nofile);
+    let _the_old_limit_stays = setrlimit(Resource::Nofile, Rlimit { current: old.maximum, ..old });
     old
 }
 

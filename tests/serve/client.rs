@@ -9,6 +9,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use flate2::read::GzDecoder;
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 
 pub struct Served {
@@ -79,8 +80,7 @@ impl Served {
     /// Ends it as Ctrl-C does.
     pub fn interrupt(&mut self) -> ExitStatus {
         if self.child.try_wait().unwrap().is_none() {
-            // SAFETY: it only sends a signal, to the group that `start` made.
-            unsafe { libc::kill(-(self.pid() as i32), libc::SIGINT) };
+            let _ended_meanwhile = kill_process_group(Pid::from_child(&self.child), Signal::INT);
         }
         self.child.wait().unwrap()
     }

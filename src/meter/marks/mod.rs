@@ -2,15 +2,16 @@
 
 pub mod ring;
 
-use std::ffi::CString;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
-use super::system::{checked, random_word};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+
+use super::system::random_word;
 use crate::formats::recording::Mark;
 use ring::{COLOR_BYTES, Ring, SLOTS};
 
@@ -30,18 +31,12 @@ pub struct Marks {
 impl Marks {
     pub fn new() -> io::Result<Self> {
         let key = random_word()?;
-        let name = CString::new(format!("{}{key}", ring::NAME))?;
-        let flags = libc::MFD_CLOEXEC | libc::MFD_ALLOW_SEALING;
-        // SAFETY: the name is a C string, and the new descriptor is ours alone.
-        let file = unsafe {
-            let made = libc::syscall(libc::SYS_memfd_create, name.as_ptr(), flags);
-            File::from_raw_fd(checked(made as i32)?)
-        };
+        let name = format!("{}{key}", ring::NAME);
+        let file = File::from(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
         file.set_len(size_of::<Ring>() as u64)?;
+        fcntl_add_seals(&file, SealFlags::SHRINK)?;
+        let ring = ring::map(&file)?;
         let fd = file.as_raw_fd();
-        // SAFETY: the call takes only numbers.
-        checked(unsafe { libc::fcntl(fd, libc::F_ADD_SEALS, libc::F_SEAL_SHRINK) })?;
-        let ring = ring::map(&file).ok_or_else(io::Error::last_os_error)?;
         let address = format!("/proc/{}/fd/{fd} {key}", std::process::id());
         Ok(Self { _file: file, ring, address, next: 0, waiting_since: None })
     }

@@ -1,7 +1,12 @@
 //! The memory through which programs hand marks to the meter. The meter and the marks library
 //! both compile this file, so a change to the layout needs a new [`NAME`].
 
+use std::fs::File;
 use std::sync::atomic::AtomicU64;
+use std::{io, ptr};
+
+use rustix::mm::{MapFlags, ProtFlags, mmap};
+use rustix::time::{ClockId, clock_gettime};
 
 /// The environment variable that holds `PATH KEY`: where the ring is, and how to know it.
 pub const VARIABLE: &str = "TRACE_METER_MARKS";
@@ -31,25 +36,17 @@ pub struct Slot {
 
 /// `CLOCK_MONOTONIC` in nanoseconds.
 pub fn now() -> u64 {
-    // SAFETY: a timespec is plain numbers, which the call fills.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
-        time
-    };
+    let time = clock_gettime(ClockId::Monotonic);
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 /// Maps the ring that `file` holds, for the rest of the process's life.
-pub fn map(file: &std::fs::File) -> Option<&'static Ring> {
-    use std::os::fd::AsRawFd;
+pub fn map(file: &File) -> io::Result<&'static Ring> {
     let size = size_of::<Ring>();
-    file.metadata().ok().filter(|about| about.len() == size as u64)?;
-    let access = libc::PROT_READ | libc::PROT_WRITE;
-    // SAFETY: the file is sealed at this size, any bytes are valid atomics, and it stays mapped.
-    unsafe {
-        let at =
-            libc::mmap(std::ptr::null_mut(), size, access, libc::MAP_SHARED, file.as_raw_fd(), 0);
-        (at != libc::MAP_FAILED).then(|| &*at.cast())
+    if file.metadata()?.len() != size as u64 {
+        return Err(io::ErrorKind::InvalidData.into());
     }
+    let access = ProtFlags::READ | ProtFlags::WRITE;
+    // SAFETY: the file is sealed at this size, any bytes are valid atomics, and it stays mapped.
+    unsafe { Ok(&*mmap(ptr::null_mut(), size, access, MapFlags::SHARED, file, 0)?.cast()) }
 }

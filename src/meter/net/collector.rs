@@ -2,7 +2,6 @@
 
 use std::mem::discriminant;
 use std::net::TcpListener;
-use std::os::fd::AsRawFd;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -134,8 +133,8 @@ pub(in crate::meter) fn start(
 }
 
 fn accept_all(listener: TcpListener, shared: Arc<Shared>) -> io::Result<()> {
-    // SAFETY: the call takes only numbers. All the ranks of a job connect at once.
-    unsafe { libc::listen(listener.as_raw_fd(), i32::MAX) };
+    // All the ranks of a job connect at once.
+    rustix::net::listen(&listener, i32::MAX)?;
     listener.set_nonblocking(true)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;

@@ -4,7 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
-use std::{env, mem, thread};
+use std::{env, thread};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::Signal;
+use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios};
+use rustix::termios::{tcgetattr, tcgetwinsize, tcsetattr};
 
 use crate::meter::will::Will;
 use crate::meter::{Input, Post, signals};
@@ -19,20 +24,20 @@ pub struct Terminal {
     file: File,
     rows: usize,
     /// While it is borrowed: the modes to put back, and the size that the rows were placed for.
-    borrowed: Option<(libc::termios, (usize, usize))>,
+    borrowed: Option<(Termios, (usize, usize))>,
     will: Will,
 }
 
 fn is_in_foreground(terminal: &File) -> bool {
+    // A group from outside a container has the number 0, which rustix cannot return.
     // SAFETY: the calls take only numbers.
     unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp() }
 }
 
 fn post_keys(mut terminal: File, post: &Post) -> Option<()> {
     loop {
-        let mut ready = libc::pollfd { fd: terminal.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: there is one valid pollfd.
-        if unsafe { libc::poll(&mut ready, 1, -1) } < 1 || !is_in_foreground(&terminal) {
+        let is_ready = poll(&mut [PollFd::new(&terminal, PollFlags::IN)], None).is_ok();
+        if !is_ready || !is_in_foreground(&terminal) {
             // Reading from the background would stop the whole job.
             thread::sleep(Duration::from_millis(200));
             continue;
@@ -41,6 +46,17 @@ fn post_keys(mut terminal: File, post: &Post) -> Option<()> {
         let size = terminal.read(&mut keys).ok().filter(|size| *size > 0)?;
         post.send(Input::Keys(keys[..size].to_vec())).ok()?;
     }
+}
+
+/// Has each key delivered at once and not shown, and returns the modes to put back.
+fn take_keyboard(terminal: &File) -> io::Result<Termios> {
+    let old = tcgetattr(terminal)?;
+    let mut new = old.clone();
+    new.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
+    new.special_codes[SpecialCodeIndex::VMIN] = 1;
+    new.special_codes[SpecialCodeIndex::VTIME] = 0;
+    tcsetattr(terminal, OptionalActions::Now, &new)?;
+    Ok(old)
 }
 
 impl Terminal {
@@ -56,7 +72,7 @@ impl Terminal {
         terminal.borrow()?;
         let keyboard = terminal.file.try_clone().ok()?;
         thread::Builder::new().spawn(move || post_keys(keyboard, &post)).ok()?;
-        signals::catch(libc::SIGTSTP);
+        signals::catch(Signal::TSTP);
         Some(terminal)
     }
 
@@ -70,14 +86,10 @@ impl Terminal {
 
     /// Takes the rows, again if the window has changed. Returns its height and width.
     pub fn borrow(&mut self) -> Option<(usize, usize)> {
-        let fd = self.file.as_raw_fd();
-        // SAFETY: a winsize is plain numbers, which the call fills.
-        let size @ (height, width) = unsafe {
-            let mut size: libc::winsize = mem::zeroed();
-            libc::ioctl(fd, libc::TIOCGWINSZ, &mut size);
-            (usize::from(size.ws_row), usize::from(size.ws_col))
-        };
-        if self.borrowed.is_some_and(|(_, placed_for)| placed_for == size) {
+        let window = tcgetwinsize(&self.file);
+        let size @ (height, width) =
+            window.map_or((0, 0), |window| (window.ws_row.into(), window.ws_col.into()));
+        if self.borrowed.as_ref().is_some_and(|(_, placed_for)| *placed_for == size) {
             return Some(size);
         }
         self.release();
@@ -88,15 +100,9 @@ impl Terminal {
             return None;
         }
         self.will.set("borrowed").ok()?;
-        // SAFETY: a termios is plain numbers, which the first call fills.
-        let old = unsafe {
-            let mut old: libc::termios = mem::zeroed();
-            libc::tcgetattr(fd, &mut old);
-            let mut new =
-                libc::termios { c_lflag: old.c_lflag & !(libc::ICANON | libc::ECHO), ..old };
-            (new.c_cc[libc::VMIN], new.c_cc[libc::VTIME]) = (1, 0);
-            libc::tcsetattr(fd, libc::TCSANOW, &new);
-            old
+        let Ok(old) = take_keyboard(&self.file) else {
+            let _nothing_is_left_for_it = self.will.set("");
+            return None;
         };
         self.borrowed = Some((old, size));
         let (room, rows) = ("\x1bD".repeat(self.rows), self.rows);
@@ -117,8 +123,7 @@ impl Terminal {
         let Some((modes, _)) = self.borrowed.take() else { return };
         // After Ctrl-Z the shell may have the terminal already, with modes of its own.
         if is_in_foreground(&self.file) {
-            // SAFETY: the modes came from this terminal.
-            unsafe { libc::tcsetattr(self.file.as_raw_fd(), libc::TCSANOW, &modes) };
+            let _the_terminal_is_gone = tcsetattr(&self.file, OptionalActions::Now, &modes);
         }
         self.write(RELEASE);
         let _nothing_is_left_for_it = self.will.set("");
@@ -128,5 +133,22 @@ impl Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.release();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keyboard_is_taken_only_if_its_modes_can_be_put_back() {
+        assert!(take_keyboard(&File::open("/dev/null").unwrap()).is_err());
+
+        let terminal = OpenOptions::new().read(true).write(true).open("/dev/ptmx").unwrap();
+        let modes = || tcgetattr(&terminal).unwrap().local_modes;
+        let before = modes();
+        assert!(before.contains(LocalModes::ICANON | LocalModes::ECHO));
+        assert_eq!(take_keyboard(&terminal).unwrap().local_modes, before);
+        assert_eq!(modes(), before - LocalModes::ICANON - LocalModes::ECHO);
     }
 }

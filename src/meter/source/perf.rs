@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::{AsRawFd, FromRawFd};
 
 use perf_event_open_sys::{bindings as sys, perf_event_open};
+use rustix::io::Errno;
 
 use super::Reading;
 use crate::meter::system::checked;
@@ -48,8 +49,8 @@ impl Event {
     }
 
     fn explain(self, error: &io::Error) -> String {
-        match error.raw_os_error().unwrap_or(0) {
-            libc::EACCES | libc::EPERM => {
+        match Errno::from_io_error(error) {
+            Some(Errno::ACCESS | Errno::PERM) => {
                 let level = fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
                 let most = if self.in_kernel { 1 } else { 2 };
                 match level.ok().and_then(|text| text.trim().parse::<i32>().ok()) {
@@ -62,8 +63,8 @@ impl Event {
                         .into(),
                 }
             }
-            libc::ENOSYS => "this kernel has no perf events".into(),
-            libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP | libc::EINVAL => {
+            Some(Errno::NOSYS) => "this kernel has no perf events".into(),
+            Some(Errno::NOENT | Errno::NODEV | Errno::OPNOTSUPP | Errno::INVAL) => {
                 match hardware_works() {
                     true => "this processor has no such event".into(),
                     false => {
@@ -135,7 +136,7 @@ impl Counters {
             .open(thread, at_exec, leader)
         {
             Ok(file) => Ok(Some((file, [0; 3]))),
-            Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::SRCH) => Ok(None),
             Err(error) => Err(event.explain(&error)),
         };
         let mut terms: Vec<_> =

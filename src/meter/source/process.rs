@@ -5,12 +5,10 @@ use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use rustix::param::{clock_ticks_per_second, page_size};
 
-// SAFETY: the calls take only numbers.
-static TICKS_PER_SECOND: LazyLock<f64> =
-    LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_CLK_TCK) } as f64);
-static PAGE_SIZE: LazyLock<f64> =
-    LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as f64);
+static TICKS_PER_SECOND: LazyLock<f64> = LazyLock::new(|| clock_ticks_per_second() as f64);
+static PAGE_SIZE: LazyLock<f64> = LazyLock::new(|| page_size() as f64);
 
 /// Reads a small file of `/proc` from its start.
 pub fn reread<T>(file: &File, parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {

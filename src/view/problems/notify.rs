@@ -38,8 +38,7 @@ pub struct Notice(pub(super) Vec<Listed>);
 
 /// The folder of this user's sockets, unless another user could reach into it.
 fn folder() -> Option<PathBuf> {
-    // SAFETY: the call takes nothing and cannot fail.
-    let user = unsafe { libc::geteuid() };
+    let user = rustix::process::geteuid().as_raw();
     let runtime =
         std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|folder| folder.is_dir());
     let folder = runtime.unwrap_or_else(std::env::temp_dir).join(format!("slog2-tools-{user}"));
