@@ -88,3 +88,27 @@ fn text(field: &[u8]) -> String {
     };
     String::from_utf8_lossy(&bytes[..whole]).into_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_sealed_file_of_the_right_size_is_mapped() {
+        let is_mapped = |size: usize, seals| {
+            let file = File::from(memfd_create("ring", MemfdFlags::ALLOW_SEALING).unwrap());
+            file.set_len(size as u64).unwrap();
+            fcntl_add_seals(&file, seals).unwrap();
+            ring::map(&file).is_ok()
+        };
+        let size = size_of::<Ring>();
+        assert!(is_mapped(size, SealFlags::SHRINK));
+        assert!(!is_mapped(size, SealFlags::empty()));
+        assert!(!is_mapped(size, SealFlags::GROW));
+        assert!(!is_mapped(size / 2, SealFlags::SHRINK));
+
+        let plain = tempfile::tempfile().unwrap();
+        plain.set_len(size as u64).unwrap();
+        assert!(ring::map(&plain).is_err());
+    }
+}

@@ -40,13 +40,26 @@ pub fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+/// Touching a page that was cut off a mapped file raises SIGBUS.
+#[cfg(target_os = "linux")]
+fn cannot_shrink(file: &File) -> bool {
+    use rustix::fs::{SealFlags, fcntl_get_seals};
+    fcntl_get_seals(file).is_ok_and(|seals| seals.contains(SealFlags::SHRINK))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn cannot_shrink(_file: &File) -> bool {
+    false
+}
+
 /// Maps the ring that `file` holds, for the rest of the process's life.
 pub fn map(file: &File) -> io::Result<&'static Ring> {
     let size = size_of::<Ring>();
-    if file.metadata()?.len() != size as u64 {
+    // The seal comes first, or the file could shrink between the two checks.
+    if !cannot_shrink(file) || file.metadata()?.len() != size as u64 {
         return Err(io::ErrorKind::InvalidData.into());
     }
     let access = ProtFlags::READ | ProtFlags::WRITE;
-    // SAFETY: the file is sealed at this size, any bytes are valid atomics, and it stays mapped.
+    // SAFETY: the file keeps at least this size, any bytes are valid atomics, and it stays mapped.
     unsafe { Ok(&*mmap(ptr::null_mut(), size, access, MapFlags::SHARED, file, 0)?.cast()) }
 }
