@@ -20,7 +20,7 @@ mod signals;
 mod source;
 mod system;
 pub(crate) mod track;
-mod will;
+pub mod watchdog;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

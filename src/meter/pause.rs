@@ -7,12 +7,12 @@ use rustix::process::Signal;
 
 use super::source::tree::Tree;
 use super::system::signal;
-use super::will::Will;
+use super::watchdog::Watchdog;
 
 /// Dropped, it resumes.
 #[derive(Default)]
 pub struct Pause {
-    will: Option<Will>,
+    watchdog: Option<Watchdog>,
     /// Parents first.
     stopped: IndexSet<i32>,
     root_was_stopped: bool,
@@ -25,9 +25,9 @@ impl Pause {
 
     /// Stops every member that is not yet stopped, and any that they start meanwhile.
     pub fn hold(&mut self, tree: &mut Tree) -> io::Result<()> {
-        if !self.will.as_mut().is_some_and(Will::is_alive) {
-            self.will = Some(Will::new("kill -CONT $words 2>/dev/null")?);
-            self.tell_will()?;
+        if !self.watchdog.as_mut().is_some_and(Watchdog::is_alive) {
+            self.watchdog = Some(Watchdog::new("kill -CONT $words 2>/dev/null")?);
+            self.tell_watchdog()?;
         }
         // Members that cannot be stopped might start others for ever.
         for _ in 0..100 {
@@ -37,7 +37,7 @@ impl Pause {
             if self.stopped.len() == known {
                 break;
             }
-            self.tell_will()?;
+            self.tell_watchdog()?;
             for &pid in &self.stopped[known..] {
                 match signal(pid, Signal::STOP) {
                     Err(error) if tree.root().is_some_and(|root| root.pid == pid) => {
@@ -60,12 +60,12 @@ impl Pause {
         // Children first, so that no parent finds its child stopped.
         self.stopped.drain(..).rev().for_each(|pid| drop(signal(pid, Signal::CONT)));
         self.root_was_stopped = false;
-        let _nothing_is_left_for_it = self.tell_will();
+        let _nothing_is_left_for_it = self.tell_watchdog();
     }
 
-    fn tell_will(&mut self) -> io::Result<()> {
+    fn tell_watchdog(&mut self) -> io::Result<()> {
         let pids: Vec<_> = self.stopped.iter().rev().map(i32::to_string).collect();
-        self.will.as_mut().map_or(Ok(()), |will| will.set(&pids.join(" ")))
+        self.watchdog.as_mut().map_or(Ok(()), |watchdog| watchdog.set(&pids.join(" ")))
     }
 }
 

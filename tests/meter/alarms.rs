@@ -36,6 +36,26 @@ fn a_killed_meter_leaves_nothing_stopped() {
 }
 
 #[test]
+fn the_watchdog_is_tied_to_the_job_and_ends_with_it() {
+    // The loader is how a program is run with another C library than the system's.
+    for loader in ["", "$(grep -m 1 -o '/.*/ld-.*' /proc/$$/maps) --inhibit-cache"] {
+        let text = format!(
+            r#"set -m
+            {loader} "$(type -P trace-meter)" --alarm 'rss > 0' --on-alarm pause -- ./work pid=pid until=go &
+            meter=$!; eventually stopped pid
+            children() {{ cat /proc/"$1"/task/*/children | xargs -n 1; }}
+            group() {{ cut -d ' ' -f 5 "/proc/$1/stat"; }}
+            children $meter | grep -vx "$(<pid)" > watchdog; children "$(<watchdog)" > tie
+            test "$(group "$(<watchdog)")" = "$(<watchdog)"; test "$(group "$(<tie)")" = $meter
+            eventually grep -x sh "/proc/$(<watchdog)/comm"
+            kill -KILL $meter; eventually running pid
+            eventually ended watchdog; eventually ended tie; running pid; touch go"#
+        );
+        script(&shell(), &text);
+    }
+}
+
+#[test]
 fn an_attached_process_goes_on_however_the_meter_ends() {
     for signal in ["KILL", "TERM"] {
         let text = format!(

@@ -146,5 +146,6 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
 }
 
 pub fn main() -> ExitCode {
+    meter::watchdog::take_over_if_asked();
     cli::run(|args: &Args| &args.common, work)
 }

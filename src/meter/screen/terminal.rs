@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use rustix::termios::{LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 use rustix::termios::{tcgetattr, tcgetwinsize, tcsetattr};
 
-use crate::meter::will::Will;
+use crate::meter::watchdog::Watchdog;
 use crate::meter::{Input, Post, signals};
 
 /// Rows that are left for other output, at the least.
@@ -25,7 +25,7 @@ pub struct Terminal {
     rows: usize,
     /// While it is borrowed: the modes to put back, and the size that the rows were placed for.
     borrowed: Option<(Termios, (usize, usize))>,
-    will: Will,
+    watchdog: Watchdog,
 }
 
 fn is_in_foreground(terminal: &File) -> bool {
@@ -67,8 +67,9 @@ impl Terminal {
         if !(is_capable && io::stderr().is_terminal() && is_in_foreground(&file)) {
             return None;
         }
-        let will = Will::new(r"printf '\0337\033[r\0338\033[J' >&2; stty icanon echo <&2").ok()?;
-        let mut terminal = Self { file, rows, borrowed: None, will };
+        let watchdog =
+            Watchdog::new(r"printf '\0337\033[r\0338\033[J' >&2; stty icanon echo <&2").ok()?;
+        let mut terminal = Self { file, rows, borrowed: None, watchdog };
         terminal.borrow()?;
         let keyboard = terminal.file.try_clone().ok()?;
         thread::Builder::new().spawn(move || post_keys(keyboard, &post)).ok()?;
@@ -99,9 +100,9 @@ impl Terminal {
         {
             return None;
         }
-        self.will.set("borrowed").ok()?;
+        self.watchdog.set("borrowed").ok()?;
         let Ok(old) = take_keyboard(&self.file) else {
-            let _nothing_is_left_for_it = self.will.set("");
+            let _nothing_is_left_for_it = self.watchdog.set("");
             return None;
         };
         self.borrowed = Some((old, size));
@@ -126,7 +127,7 @@ impl Terminal {
             let _the_terminal_is_gone = tcsetattr(&self.file, OptionalActions::Now, &modes);
         }
         self.write(RELEASE);
-        let _nothing_is_left_for_it = self.will.set("");
+        let _nothing_is_left_for_it = self.watchdog.set("");
     }
 }
 

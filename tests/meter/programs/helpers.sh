@@ -10,9 +10,10 @@ eventually() {
   done
 }
 
-# Whether the process whose id is in a file is stopped, or alive and not stopped.
+# Whether the process whose id is in a file is stopped, alive and not stopped, or neither.
 stopped() { [[ -s $1 ]] && grep -q '^State:.T' "/proc/$(<"$1")/status"; }
 running() { [[ -s $1 ]] && grep -q '^State:.[RSD]' "/proc/$(<"$1")/status"; }
+ended() { [[ -s $1 ]] && ! stopped "$1" && ! running "$1"; }
 
 # The address that a collector printed to a file.
 address() { eventually grep -o '127.0.0.1:[0-9]*' "$1"; }
