@@ -17,4 +17,5 @@ pub mod spool;
 pub mod system;
 pub mod text;
 pub mod text_file;
+pub mod token;
 pub mod units;

@@ -19,13 +19,6 @@ pub fn signal(pid: i32, signal: Signal) -> io::Result<()> {
     Ok(kill_process(pid, signal)?)
 }
 
-/// 128 random bits in hexadecimal.
-pub fn random_word() -> io::Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
-}
-
 /// Lets this process open as many files as its hard limit allows, and returns the limits it had.
 pub fn allow_many_files() -> Rlimit {
     let old = getrlimit(Resource::Nofile);

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
-use super::system::random_word;
+use crate::base::token;
 use crate::formats::recording::Mark;
 use ring::{COLOR_BYTES, Ring, SLOTS};
 
@@ -30,7 +30,7 @@ pub struct Marks {
 
 impl Marks {
     pub fn new() -> io::Result<Self> {
-        let key = random_word()?;
+        let key = token::random()?;
         let name = format!("{}{key}", ring::NAME);
         let file = File::from(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
         file.set_len(size_of::<Ring>() as u64)?;

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use super::{Address, Down, PROTOCOL, SILENCE, Up, token};
 use crate::base::report::counted;
+use crate::base::token::random;
 use crate::formats::recording::{Entry, LONGEST_LINE, What, json_line};
-use crate::meter::system::{Clock, random_word};
+use crate::meter::system::Clock;
 use crate::meter::{Input, Order, Post, lock};
 
 /// While so many entries wait, new samples and marks are dropped.
@@ -49,7 +50,7 @@ impl Link {
         let ((entries, queue), (running, stopped), (working, done)) =
             (channel(), channel(), channel());
         let progress = Arc::<Progress>::default();
-        let id = random_word().unwrap_or_else(|_| clock.origin_ns.to_string());
+        let id = random().unwrap_or_else(|_| clock.origin_ns.to_string());
         let shared = Shared { clock, post, progress: progress.clone() };
         let worker =
             Worker { address: address.clone(), id, rank, queue, standing: Vec::new(), shared };

@@ -9,7 +9,8 @@ use tokio::sync::mpsc::unbounded_channel;
 use tokio::time::{Instant, interval_at, timeout};
 
 use super::collector::Shared;
-use super::{Down, PROTOCOL, SILENCE, Up, token};
+use super::{Down, PROTOCOL, SILENCE, Up};
+use crate::base::token;
 use crate::formats::recording::{Entry, LONGEST_LINE, MOST_METRICS, What, json_line};
 use crate::meter::{Input, lock};
 

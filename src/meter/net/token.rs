@@ -8,7 +8,7 @@ use std::{env, fs};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::base::resources::cache_folder;
-use crate::meter::system::random_word;
+use crate::base::token::random;
 
 pub const VARIABLE: &str = "TRACE_METER_TOKEN";
 
@@ -23,7 +23,7 @@ fn path(port: u16) -> io::Result<PathBuf> {
 
 /// The token that the user gave, or else a new one.
 pub fn choose() -> io::Result<String> {
-    given().map_or_else(random_word, Ok)
+    given().map_or_else(random, Ok)
 }
 
 /// Leaves a new token where senders look, until the result is dropped.
@@ -49,12 +49,4 @@ pub fn find(port: u16) -> io::Result<String> {
         io::Error::other(what)
     };
     given().map_or_else(|| path(port).and_then(fs::read_to_string).map_err(none), Ok)
-}
-
-/// It takes the same time however much of `shown` is right.
-pub fn matches(shown: &str, token: &str) -> bool {
-    let pairs = shown.bytes().zip(token.bytes());
-    pairs.fold(shown.len() ^ token.len(), |sum, (a, b)| {
-        std::hint::black_box(sum | usize::from(a ^ b))
-    }) == 0
 }

@@ -5,6 +5,7 @@ use axum::http::{HeaderName, HeaderValue, Request, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use crate::base::error::{Error, Result};
+use crate::base::token;
 
 const MOST_BODY_BYTES: u64 = 64 << 10;
 
@@ -34,10 +35,9 @@ pub enum Turned {
 
 impl Guard {
     pub fn new() -> Result<Self> {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes)
-            .map_err(|cause| Error::input("the system's random numbers", cause.to_string()))?;
-        Ok(Self(format!("{:032x}", u128::from_le_bytes(bytes))))
+        let refused =
+            |cause: std::io::Error| Error::input("the system's random numbers", cause.to_string());
+        token::random().map(Self).map_err(refused)
     }
 
     pub fn token(&self) -> &str {
@@ -71,12 +71,10 @@ impl Guard {
         Ok(())
     }
 
-    /// It takes the same time however much of the token is right.
     fn after_token<'a>(&self, target: &'a str) -> Option<&'a str> {
         let (given, rest) = target.strip_prefix('/')?.split_at_checked(self.0.len())?;
-        let pairs = given.bytes().zip(self.0.bytes());
-        let difference = pairs.fold(0, |sum, (a, b)| std::hint::black_box(sum | (a ^ b)));
-        (difference == 0 && matches!(rest.bytes().next(), None | Some(b'/' | b'?'))).then_some(rest)
+        let is_whole = matches!(rest.bytes().next(), None | Some(b'/' | b'?'));
+        (token::matches(given, &self.0) && is_whole).then_some(rest)
     }
 }
 
