@@ -3,6 +3,7 @@
 mod font;
 mod raster;
 mod svg;
+mod svg_path;
 
 pub use font::text_width;
 pub use raster::Raster;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use skrifa::outline::OutlinePen;
 use tiny_skia::{FillRule, Paint, PathBuilder, PixmapMut, Transform};
+use ttf_parser::OutlineBuilder;
 
 use super::font::{EM, layout, outline};
 use super::{Area, Canvas, HATCH, Point};
@@ -167,7 +167,7 @@ struct Pen {
     left: f32,
 }
 
-impl OutlinePen for Pen {
+impl OutlineBuilder for Pen {
     fn move_to(&mut self, x: f32, y: f32) {
         self.path.move_to(self.left + x, y);
     }

@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use base64::prelude::BASE64_STANDARD;
 use base64::write::EncoderStringWriter;
 use quick_xml::escape::escape;
-use skrifa::GlyphId;
-use skrifa::outline::pen::SvgPen;
+use ttf_parser::GlyphId;
 
 use super::font::{EM, layout, outline};
+use super::svg_path::SvgPath;
 use super::{Area, Canvas, HATCH, Point, Raster};
 use crate::base::text::for_terminal;
 use crate::sample::projection::runs;
@@ -54,9 +54,9 @@ impl Svg {
         let stripe = format!(r#"<path d="M0 {pitch}L{pitch} 0" stroke="{}"/>"#, hex(color));
         writeln!(out, r#"<pattern id="hatch" {tile}>{stripe}</pattern>"#)?;
         for &glyph in &self.glyphs {
-            let mut pen = SvgPen::new();
-            outline(glyph, &mut pen);
-            writeln!(out, r#"<path id="g{}" d="{pen}"/>"#, glyph.to_u32())?;
+            let mut path = SvgPath::default();
+            outline(glyph, &mut path);
+            writeln!(out, r#"<path id="g{}" d="{path}"/>"#, glyph.0)?;
         }
         writeln!(out, "</defs>\n{body}</svg>")
     }
@@ -99,7 +99,7 @@ impl Canvas for Svg {
         self.body += &format!(r#"<g transform="{matrix}" fill="{color}"><title>{title}</title>"#);
         for (glyph, left) in layout(text).0 {
             self.glyphs.insert(glyph);
-            self.body += &format!(r##"<use xlink:href="#g{}" x="{left}"/>"##, glyph.to_u32());
+            self.body += &format!(r##"<use xlink:href="#g{}" x="{left}"/>"##, glyph.0);
         }
         self.body += "</g>\n";
     }
