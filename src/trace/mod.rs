@@ -6,6 +6,7 @@ pub mod category;
 pub mod color;
 pub mod drawable;
 pub mod expr;
+mod glob;
 pub mod info;
 pub mod lane_fit;
 pub mod line_map;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use super::category::Category;
 use super::drawable::MAX_COUNT;
+use super::glob::Glob;
 use crate::base::error::{Error, Result};
 use crate::base::report::{Report, a_few};
 use crate::base::text::shorten_str;
@@ -14,7 +13,7 @@ use crate::base::text::shorten_str;
 #[derive(Debug, Clone)]
 pub struct Pattern {
     plain: String,
-    glob: Option<GlobMatcher>,
+    glob: Option<Glob>,
 }
 
 /// A name without outer spaces and a trailing `()`.
@@ -27,20 +26,14 @@ impl Pattern {
     pub fn new(text: &str) -> Self {
         // A name that was too long for its file is still found by its whole self.
         let plain = bare(&shorten_str(text, MAX_COUNT)).to_lowercase();
-        // To the glob crate, `**` and `/` have a meaning for paths that names do not share.
-        let mut spelled = plain.clone();
-        while spelled.contains("**") {
-            spelled = spelled.replace("**", "*");
-        }
-        let glob = GlobBuilder::new(&spelled).backslash_escape(true).build();
-        let glob = glob.ok().filter(|_| plain.len() < 1000).map(|glob| glob.compile_matcher());
+        let glob = Glob::new(&plain);
         Self { plain, glob }
     }
 
     /// A name matches itself too, even one like `operator[]` that is no valid glob.
     pub fn matches(&self, name: &str) -> bool {
         let name = bare(name).to_lowercase();
-        name == self.plain || self.glob.as_ref().is_some_and(|glob| glob.is_match(&name))
+        name == self.plain || self.glob.as_ref().is_some_and(|glob| glob.matches(&name))
     }
 }
 
@@ -194,6 +187,7 @@ mod tests {
         assert!(Pattern::new(" MPI_*() ").matches("mpi_send"));
         assert!(Pattern::new("operator[]").matches("operator[]"));
         assert!(Pattern::new("a*c").matches("a/b/c"));
+        assert!(Pattern::new("MPI_{Send,[Q-S]ECV}").matches("mpi_Recv"));
         assert!(!Pattern::new("MPI").matches("MPI_Send"));
     }
 
