@@ -24,29 +24,37 @@
 //!
 //! What is documented here keeps working across releases, but the wording of errors and notes may
 //! change. Options may gain fields, so start from their `default()` and set what you need.
+//!
+//! The default features only build the tools. All of this is there with `default-features = false`.
 
 #![warn(missing_docs)]
+// Much of the lower folders serves only the tools. The build with all of them finds what is dead.
+#![cfg_attr(not(feature = "meter"), allow(dead_code, unused_imports))]
 
+#[cfg(any(feature = "viewer", feature = "fuzzing"))]
 mod analysis;
 mod base;
+#[cfg(feature = "cli")]
 mod cli;
 mod clog2;
 mod formats;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "meter", target_os = "linux"))]
 mod meter;
 pub mod ops;
 mod sample;
 mod slog2;
 mod trace;
+#[cfg(feature = "viewer")]
 mod view;
 
 pub use base::error::{Error, Result};
 pub use base::report::{Note, Report};
 pub use base::resources::Resources;
 pub use base::text::Text;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::tools;
 pub use clog2::convert::{ConvertOptions, Pairing, Unfinished};

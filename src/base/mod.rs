@@ -17,5 +17,6 @@ pub mod spool;
 pub mod system;
 pub mod text;
 pub mod text_file;
+#[cfg(feature = "viewer")]
 pub mod token;
 pub mod units;

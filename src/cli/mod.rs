@@ -3,15 +3,20 @@
 mod choice;
 mod endings;
 mod flags;
+#[cfg(feature = "viewer")]
 mod mesh_flags;
+#[cfg(feature = "viewer")]
 mod mesh_look_flags;
 mod mpe_names;
 mod original;
 mod output;
+#[cfg(feature = "viewer")]
 mod picture_flags;
+#[cfg(feature = "viewer")]
 mod profiles;
 mod progress;
 mod signals;
+#[cfg(feature = "viewer")]
 mod site;
 #[doc(hidden)]
 pub mod tools;
@@ -36,9 +41,11 @@ use crate::slog2::writer::Writer;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
 pub use flags::{PortFlag, parse_count, parse_share};
+#[cfg(feature = "viewer")]
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
+#[cfg(feature = "viewer")]
 pub use site::ViewerInputs;
 
 /// The error for `-` given twice.

@@ -5,7 +5,7 @@ pub(crate) mod canvas;
 mod csv;
 mod draw;
 mod figure;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "meter", target_os = "linux"))]
 pub mod live;
 pub mod mesh;
 mod picture;

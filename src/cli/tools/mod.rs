@@ -11,11 +11,15 @@ pub mod slog2_filter;
 pub mod slog2_lineidmap;
 pub mod slog2_merge;
 pub mod slog2_print;
+#[cfg(feature = "viewer")]
 pub mod trace_diagnose;
 pub mod trace_export;
 pub mod trace_import;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "meter", target_os = "linux"))]
 pub mod trace_meter;
+#[cfg(feature = "viewer")]
 pub mod trace_profile;
+#[cfg(feature = "viewer")]
 pub mod trace_project;
+#[cfg(feature = "viewer")]
 pub mod trace_serve;
