@@ -1,15 +1,25 @@
 //! What every tool shares: flags, messages, output files and exit codes (docs/command-line.md).
 
+mod choice;
 mod endings;
 mod flags;
+#[cfg(feature = "viewer")]
 mod mesh_flags;
+#[cfg(feature = "viewer")]
+mod mesh_look_flags;
 mod mpe_names;
 mod original;
 mod output;
+#[cfg(feature = "viewer")]
+mod picture_flags;
+#[cfg(feature = "viewer")]
 mod profiles;
 mod progress;
 mod signals;
+#[cfg(feature = "viewer")]
 mod site;
+#[doc(hidden)]
+pub mod tools;
 mod usage;
 
 use std::io::{self, Write};
@@ -30,10 +40,12 @@ use crate::slog2::reader::Reader;
 use crate::slog2::writer::Writer;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
-pub use flags::{parse_count, parse_share};
+pub use flags::{PortFlag, parse_count, parse_share};
+#[cfg(feature = "viewer")]
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
+#[cfg(feature = "viewer")]
 pub use site::ViewerInputs;
 
 /// The error for `-` given twice.

@@ -3,10 +3,10 @@
 pub mod annotations;
 pub mod call_path;
 pub mod category;
-pub mod choice;
 pub mod color;
 pub mod drawable;
 pub mod expr;
+mod glob;
 pub mod info;
 pub mod lane_fit;
 pub mod line_map;

@@ -5,7 +5,7 @@ pub(crate) mod canvas;
 mod csv;
 mod draw;
 mod figure;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "meter", target_os = "linux"))]
 pub mod live;
 pub mod mesh;
 mod picture;
@@ -14,10 +14,8 @@ pub mod profile;
 pub mod serve;
 mod term;
 
-pub use crate::sample::grid::{Grid, spread};
-pub use crate::sample::index::Indexer;
-pub use crate::sample::pixels::Pick;
-pub use crate::sample::rows::Row;
-pub use crate::sample::team::Team;
-pub use crate::trace::palette::Palette;
-pub use draw::{Drawing, Format, Look, View, draw};
+use crate::sample::grid::Grid;
+use crate::sample::index::Indexer;
+use crate::sample::pixels::Pick;
+use crate::trace::palette::Palette;
+pub use draw::{Format, Look, View, draw};
