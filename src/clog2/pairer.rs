@@ -7,7 +7,7 @@ use super::convert::{ConvertOptions, Unfinished};
 use super::lines::{Lines, Slot};
 use super::log::Log;
 use super::lookahead::Lookahead;
-use super::messages::{Matched, Messages};
+use super::messages::{End, matcher};
 use super::preamble::Preamble;
 use super::record::{Definition, Membership, Message, Origin, Visitor};
 use super::states::{Open, States};
@@ -17,6 +17,7 @@ use crate::base::report::{Report, a_few};
 use crate::slog2::writer::Writer;
 use crate::trace::category::{Category, Topology};
 use crate::trace::drawable::{Parts, Vertex};
+use crate::trace::messages::{Leftovers, Matched, Matcher};
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
 use crate::trace::sequence::{CLOG2_INFO, Sequencer};
@@ -60,12 +61,13 @@ impl Output<'_> {
     }
 
     #[inline]
-    fn arrow(&mut self, Matched { send, receive, tag }: Matched) -> Result<()> {
-        let info = [tag, send.size].map(i32::to_be_bytes);
+    fn arrow(&mut self, matched: Matched<End>) -> Result<()> {
+        let Matched { channel: (.., tag), send, receive } = matched;
+        let info = [tag as i32, send.size].map(i32::to_be_bytes);
         // Equal arrows do not nest. Their order depends on them alone, not on when they were matched.
         let order = u64::from(send.slot.id as u32) << 31
             ^ u64::from(receive.slot.id as u32)
-            ^ u64::from(tag as u32) << 16;
+            ^ u64::from(tag) << 16;
         let points = [(send.time, send.slot), (receive.time, receive.slot)];
         self.add(Topology::Arrow, MESSAGE, info.as_flattened(), points, order)
     }
@@ -79,7 +81,7 @@ pub struct Pairer<'a> {
     lookahead: Lookahead<'a>,
     states: States,
     sequencer: Sequencer,
-    messages: Messages,
+    messages: Matcher<End>,
     output: Output<'a>,
     lone_ends: BTreeMap<i32, Unmatched>,
     backward: u64,
@@ -129,9 +131,8 @@ impl Visitor for Pairer<'_> {
     #[inline]
     fn message(&mut self, origin: Origin, message: Message) -> Result<()> {
         let slot = self.output.lines.slot(&origin);
-        self.messages
-            .add(&origin, slot, message)?
-            .map_or(Ok(()), |matched| self.output.arrow(matched))
+        let (channel, end) = End::of(&origin, slot, message);
+        self.messages.add(channel, end)?.map_or(Ok(()), |matched| self.output.arrow(matched))
     }
 
     fn membership(&mut self, membership: Membership<'_>) {
@@ -163,7 +164,7 @@ impl<'a> Pairer<'a> {
             lookahead: Lookahead::new(log, &options.pair_by, ahead, writer.resources()),
             states: States::new(options.pairing),
             sequencer: Sequencer::with_padding(CLOG2_INFO),
-            messages: Messages::new(writer.resources()),
+            messages: matcher(writer.resources()),
             output: Output { writer, lines: Lines::new(preamble), seen, used },
             lone_ends: BTreeMap::new(),
             backward: 0,
@@ -177,7 +178,8 @@ impl<'a> Pairer<'a> {
 
     /// Deals with what is still open, and describes what was written.
     pub fn finish(mut self, ending: &Ending<'_>) -> Result<(Metadata, Report)> {
-        let [receives, sends] = self.messages.finish(|matched| self.output.arrow(matched))?;
+        let Leftovers { sends, receives } =
+            self.messages.finish(|matched| self.output.arrow(matched))?;
         if ending.abrupt {
             self.catalog.describe_known();
         }

@@ -10,6 +10,7 @@ pub mod expr;
 pub mod info;
 pub mod lane_fit;
 pub mod line_map;
+pub mod messages;
 pub mod metadata;
 pub mod names;
 pub mod order;

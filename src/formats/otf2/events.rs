@@ -265,7 +265,7 @@ impl<'d> Replay<'d> {
         let channel = [ranks.map(|rank| rank as u32), [communicator, tag]]
             .map(|[high, low]| u64::from(high) << 32 | u64::from(low));
         let end = End { is_send, posted, at: (self.time, self.slot), size };
-        Some(trace.messages.add(channel, end, &mut trace.categories, &mut trace.sink))
+        Some(trace.messages.add(channel.into(), end, &mut trace.categories, &mut trace.sink))
     }
 
     /// The values become the info of the MPI call around them, or else of a drawable of their own.

@@ -1,10 +1,7 @@
-//! Matching sends with receives by MPI's rule: on one channel, in the order that they were posted.
+//! Arrows by MPI's rule: the ends of one channel match in the order that they were posted.
 //!
-//! Nearly always the ends of a channel also arrive in that order, and are matched at once. Where
-//! they do not, or too many wait, the trace is read again and all ends go through the sort.
-
-use std::cmp::Ordering;
-use std::collections::VecDeque;
+//! Nearly always they also arrive in that order, and are matched at once. Where they do not, or too
+//! many wait, the trace is read again and all ends go through the sort.
 
 use byteorder::{ByteOrder, NativeEndian as Ne};
 use foldhash::{HashMap, HashSet};
@@ -19,14 +16,15 @@ use crate::formats::import::categories::Categories;
 use crate::formats::import::lines::Line;
 use crate::formats::import::sink::{Point, Sink, key_tick, tick_key};
 use crate::trace::category::Topology;
+use crate::trace::messages::{self, Leftovers, Matched, Matcher};
 use crate::trace::unmatched::Unmatched;
 
-/// About what a channel with a short queue takes in a table that is growing, and a waiting end.
+/// About what a channel with a short queue takes in tables that are growing, and a waiting end.
 const CHANNEL_BYTES: usize = 400;
 const END_BYTES: usize = 2 * size_of::<End>();
 
 /// The sender's and the receiver's rank, and then the communicator and the tag.
-type Channel = [u64; 2];
+type Channel = (u64, u64);
 
 /// A send or a receive.
 #[derive(Clone, Copy)]
@@ -38,38 +36,49 @@ pub struct End {
     pub size: u64,
 }
 
-#[derive(Default)]
-struct Queue {
-    /// All sends, or all receives.
-    waiting: VecDeque<End>,
-    /// When the last receive and the last send were posted.
-    posted: [Option<i64>; 2],
+impl messages::End for End {
+    type Channel = Channel;
+
+    #[inline]
+    fn is_send(&self) -> bool {
+        self.is_send
+    }
+
+    fn place(&self) -> u32 {
+        self.at.1
+    }
+
+    fn push_to(&self, channel: Channel, sorter: &mut Sorter) -> Result<()> {
+        sorter.push(
+            [channel.0, channel.1, tick_key(self.posted)],
+            [&self.at.0.to_ne_bytes(), &self.at.1.to_ne_bytes(), &self.size.to_ne_bytes()],
+        )
+    }
+
+    fn decode(is_send: bool, key: Key, bytes: &[u8]) -> (Channel, Self) {
+        let at = (Ne::read_i64(bytes), Ne::read_u32(&bytes[8..]));
+        let size = Ne::read_u64(&bytes[12..]);
+        ((key[0], key[1]), Self { is_send, posted: key_tick(key[2]), at, size })
+    }
 }
 
-#[derive(Default)]
 pub struct Messages {
+    matcher: Matcher<End>,
     category: Option<i32>,
-    /// By channel. A tuple hashes faster than an array.
-    queues: HashMap<(u64, u64), Queue>,
-    waiting: usize,
+    is_second_reading: bool,
+    /// When the last receive and the last send of each channel were posted, in the first reading.
+    posted: HashMap<Channel, [i64; 2]>,
     memory: usize,
-    /// Receives and sends, in the second reading.
-    sorters: Option<[Sorter; 2]>,
     /// When and where each cancelled send was posted.
     cancelled: HashSet<Point>,
     /// The first reading has failed.
     pub needs_sort: bool,
 }
 
-impl End {
-    fn decode(is_send: bool, (key, bytes): (Key, &[u8])) -> Self {
-        let at = (Ne::read_i64(bytes), Ne::read_u32(&bytes[8..]));
-        Self { is_send, posted: key_tick(key[2]), at, size: Ne::read_u64(&bytes[12..]) }
-    }
-}
-
 #[inline]
-fn arrow(sink: &mut Sink, category: i32, tag: u32, send: End, receive: End) -> Result<()> {
+fn arrow(sink: &mut Sink, category: i32, matched: Matched<End>) -> Result<()> {
+    let Matched { channel, send, receive } = matched;
+    let tag = channel.1 as u32;
     let mut info = [0; 12];
     info[..4].copy_from_slice(&tag.to_be_bytes());
     info[4..].copy_from_slice(&send.size.to_be_bytes());
@@ -79,14 +88,21 @@ fn arrow(sink: &mut Sink, category: i32, tag: u32, send: End, receive: End) -> R
 }
 
 impl Messages {
-    pub fn new(resources: &Resources, sorts: bool) -> Self {
-        let sorters = sorts.then(|| [(); 2].map(|()| Sorter::new(resources, Share::SideSort)));
-        Self { sorters, memory: resources.share(Share::Pending), ..Self::default() }
+    pub fn new(resources: &Resources, is_second_reading: bool) -> Self {
+        Self {
+            matcher: Matcher::new(resources, if is_second_reading { 0 } else { usize::MAX }),
+            category: None,
+            is_second_reading,
+            posted: HashMap::default(),
+            memory: resources.share(Share::Pending),
+            cancelled: HashSet::default(),
+            needs_sort: false,
+        }
     }
 
     pub fn cancel(&mut self, send: Point) {
         self.cancelled.insert(send);
-        self.needs_sort = self.sorters.is_none();
+        self.needs_sort = !self.is_second_reading;
     }
 
     #[inline]
@@ -105,74 +121,41 @@ impl Messages {
                 *self.category.insert(category)
             }
         };
-        let side = usize::from(end.is_send);
-        if let Some(sorters) = &mut self.sorters {
-            let key = [channel[0], channel[1], tick_key(end.posted)];
-            return sorters[side].push(
-                key,
-                [&end.at.0.to_ne_bytes(), &end.at.1.to_ne_bytes(), &end.size.to_ne_bytes()],
-            );
+        if !self.is_second_reading {
+            let held = self.posted.len() * CHANNEL_BYTES + self.matcher.waiting() * END_BYTES;
+            let posted = match self.posted.get_mut(&channel) {
+                Some(posted) => posted,
+                None => self.posted.entry(channel).or_insert([i64::MIN; 2]),
+            };
+            let before = std::mem::replace(&mut posted[usize::from(end.is_send)], end.posted);
+            self.needs_sort |= held > self.memory || before > end.posted;
         }
-        self.needs_sort |=
-            self.queues.len() * CHANNEL_BYTES + self.waiting * END_BYTES > self.memory;
-        let queue = self.queues.entry(channel.into()).or_default();
-        self.needs_sort |= queue.posted[side].replace(end.posted) > Some(end.posted);
-        let Some(&other) = queue.waiting.front().filter(|other| other.is_send != end.is_send)
-        else {
-            queue.waiting.push_back(end);
-            self.waiting += 1;
-            return Ok(());
-        };
-        queue.waiting.pop_front();
-        self.waiting -= 1;
-        let (send, receive) = if end.is_send { (end, other) } else { (other, end) };
-        arrow(sink, category, channel[1] as u32, send, receive)
+        self.matcher.add(channel, end)?.map_or(Ok(()), |matched| arrow(sink, category, matched))
     }
 
     /// Makes the arrows of the second reading, and counts the ends that are left.
     pub fn finish(self, sink: &mut Sink, lines: &[Line], report: &mut Report) -> Result<()> {
-        let mut lone = <[Unmatched; 2]>::default();
+        let Some(category) = self.category else { return Ok(()) };
         let mut cancelled = 0;
-        self.queues
-            .values()
-            .flat_map(|queue| &queue.waiting)
-            .for_each(|end| lone[usize::from(end.is_send)].add(end.at.1));
-        if let Some(([receives, sends], category)) = self.sorters.zip(self.category) {
-            let (mut receives, mut sends) = (receives.finish()?, sends.finish()?);
-            while let Some(next) = sends.peek() {
-                let (key, send) = (next.0, End::decode(true, next));
-                match receives.peek().map(|receive| (key[..2].cmp(&receive.0[..2]), receive)) {
-                    _ if self.cancelled.contains(&(send.posted, send.at.1)) => cancelled += 1,
-                    None | Some((Ordering::Less, _)) => lone[1].add(send.at.1),
-                    Some((Ordering::Greater, receive)) => {
-                        lone[0].add(End::decode(false, receive).at.1);
-                        receives.advance()?;
-                        continue;
-                    }
-                    Some((Ordering::Equal, receive)) => {
-                        arrow(sink, category, key[1] as u32, send, End::decode(false, receive))?;
-                        receives.advance()?;
-                    }
-                }
-                sends.advance()?;
-            }
-            while let Some(receive) = receives.peek() {
-                lone[0].add(End::decode(false, receive).at.1);
-                receives.advance()?;
-            }
-        }
+        let is_cancelled = |send: &End| {
+            let is_cancelled = self.cancelled.contains(&(send.posted, send.at.1));
+            cancelled += u64::from(is_cancelled);
+            is_cancelled
+        };
+        let Leftovers { sends, receives } =
+            self.matcher.finish_without(is_cancelled, |matched| arrow(sink, category, matched))?;
         let locate = |lone: &Unmatched| lone.on_ranks(|slot| lines[slot as usize].rank);
         report.tally(
             "unmatched-sends",
-            lone[1].count(),
+            sends.count(),
             "unmatched send",
-            &format!("dropped: the trace has no receive to go with, {}", locate(&lone[1])),
+            &format!("dropped: the trace has no receive to go with, {}", locate(&sends)),
         );
         report.tally(
             "unmatched-receives",
-            lone[0].count(),
+            receives.count(),
             "unmatched receive",
-            &format!("dropped: the trace has no send to go with, {}", locate(&lone[0])),
+            &format!("dropped: the trace has no send to go with, {}", locate(&receives)),
         );
         report.tally("cancelled-sends", cancelled, "cancelled send", "dropped");
         Ok(())
