@@ -5,8 +5,7 @@ mod archive;
 mod values;
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::Arc;
 
 use flate2::bufread::MultiGzDecoder;
 
@@ -32,25 +31,16 @@ pub fn read(source: &Source, resources: &Resources, budget: &Budget) -> Result<(
         ["index", "data"].map(|kind| members.get(&format!("{}.{kind}", stored.id)).copied())
     };
 
-    let mut loaded: Vec<_> = anchor.metrics.iter().map(|_| Ok(None)).collect();
-    let jobs = Mutex::new(anchor.metrics.iter().zip(&mut loaded));
-    let work = || {
-        while let Some((stored, result)) = jobs.lock().ok().and_then(|mut jobs| jobs.next()) {
-            *result = load(source, files(stored), stored, &anchor, budget);
-        }
-    };
-    thread::scope(|scope| {
-        (1..resources.threads.min(anchor.metrics.len())).for_each(|_| drop(scope.spawn(work)));
-        work();
-    });
+    let load = |stored| load(source, files(stored), stored, &anchor, budget);
+    let loaded = resources.pool().map(&anchor.metrics, load)?;
 
     let Anchor { metrics, paths, ranks, .. } = anchor;
     let mut profile = Profile::new(name, ranks, paths, budget);
     let (mut places, mut left_out, mut invalid) = (Vec::<Option<usize>>::new(), Vec::new(), 0);
-    for (stored, result) in metrics.iter().zip(loaded) {
+    for (stored, loaded) in metrics.iter().zip(loaded) {
         // The children of a metric that is left out move up.
         let parent = stored.parent.and_then(|parent| places[parent]);
-        let Some((values, facts)) = result? else {
+        let Some((values, facts)) = loaded else {
             left_out.push(&stored.name);
             places.push(parent);
             continue;
