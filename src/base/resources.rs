@@ -24,6 +24,8 @@ pub struct Resources {
     pub(crate) is_memory_chosen: bool,
     /// A temporary conversion gets previews, as only a tool that shows the tree needs.
     pub(crate) converts_with_previews: bool,
+    /// All of `--memory`, where `memory` is only a [part](Self::part) of it.
+    pub(crate) undivided: Option<usize>,
     pub(crate) progress: Arc<Progress>,
 }
 
@@ -35,6 +37,7 @@ impl Default for Resources {
             tmpdir: std::env::temp_dir(),
             is_memory_chosen: false,
             converts_with_previews: false,
+            undivided: None,
             progress: Arc::default(),
         }
     }

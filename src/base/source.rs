@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::cancel;
 use super::error::{Error, InFile, Result};
 use super::files::Version;
 use super::resources::Resources;
@@ -77,6 +78,7 @@ impl Source {
 
     /// Fills `buffer` from offset `at`.
     pub fn read_at(&self, at: u64, buffer: &mut [u8]) -> Result<()> {
+        cancel::check()?;
         self.file()?.read_exact_at(buffer, self.base + at).in_file(&self.name)
     }
 
@@ -124,8 +126,9 @@ pub struct Parking<'a> {
 }
 
 impl<'a> Parking<'a> {
-    /// This many sources keep their own descriptors.
-    const KEPT_OPEN: usize = 100;
+    /// This many sources keep their own descriptors. Several folders may be converted at once, each
+    /// with so many, and all must fit the usual limit of 1,024.
+    const KEPT_OPEN: usize = 64;
 
     pub fn new(resources: &'a Resources) -> Self {
         Self { resources, count: 0, shelf: None }

@@ -2,6 +2,7 @@
 
 mod endings;
 mod flags;
+mod inputs;
 mod mesh_flags;
 mod mpe_names;
 mod original;
@@ -15,7 +16,6 @@ mod usage;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::Parser;
 
@@ -23,7 +23,6 @@ use crate::base::error::{Error, InFile, Result};
 use crate::base::files::{FileId, note_input};
 use crate::base::report::Report;
 use crate::base::resources::Resources;
-use crate::base::source::Parking;
 use crate::base::text::for_terminal;
 use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
@@ -151,23 +150,6 @@ impl Session {
     pub fn report(&self, file: &str, report: &Report) {
         let colon = if file.is_empty() { "" } else { ": " };
         report.notes().iter().for_each(|note| self.say(&format!("{file}{colon}{note}")));
-    }
-
-    /// Opens an input, and tells what that took.
-    pub fn open(&self, path: &Path) -> Result<Reader> {
-        let reader = crate::formats::open_with(path, &self.resources, &self.reading)?;
-        self.report(reader.name(), reader.report());
-        Ok(reader)
-    }
-
-    /// Opens any number of inputs, on a bounded number of file descriptors.
-    pub fn open_all(&self, paths: &[PathBuf]) -> Result<Vec<Reader>> {
-        let mut parking = Parking::new(&self.resources);
-        let open = |path: &PathBuf| {
-            let mut reader = self.open(path)?;
-            parking.admit(&mut Arc::make_mut(&mut reader.nodes).source).map(|()| reader)
-        };
-        paths.iter().map(open).collect()
     }
 
     /// Has `work` write text to `-o`, else to standard output, and delivers it only if that

@@ -1,24 +1,15 @@
-//! Opening an input that may be a trace or a profile.
+//! The profile of an input that may be a trace or a profile.
 
 use std::path::Path;
 
 use super::Session;
 use crate::analysis::profile::of_opened;
 use crate::base::error::Result;
-use crate::formats::{Opened, open_any};
+use crate::formats::Opened;
 use crate::trace::profile::{Budget, Profile};
 use crate::trace::select::Selection;
 
 impl Session {
-    /// Opens a trace or a profile, and tells what that took.
-    pub(super) fn open_any(&self, path: &Path) -> Result<Opened> {
-        let opened = open_any(path, &self.resources, &self.reading)?;
-        if let Opened::Trace(reader) = &opened {
-            self.report(reader.name(), reader.report());
-        }
-        Ok(opened)
-    }
-
     /// The profile of the selected part of an input.
     pub fn profile(&self, path: &Path, selection: &Selection) -> Result<Profile> {
         self.profile_of(&self.open_any(path)?, selection, &Budget::new(&self.resources))
@@ -31,14 +22,15 @@ impl Session {
         [old, new]: [&Path; 2],
         selection: &Selection,
     ) -> Result<([Profile; 2], Option<[Profile; 2]>)> {
-        let (new, old) = (self.open_any(new)?, self.open_any(old)?);
-        let for_old = match &old {
+        let opened = self.open_each(&[new.into(), old.into()], Ok)?;
+        let [new, old] = [&opened[0], &opened[1]];
+        let for_old = match old {
             Opened::Trace(_) => Selection { allow_missing: true, ..selection.clone() },
             Opened::Profile(_) => selection.clone(),
         };
         let budget = &Budget::new(&self.resources);
         let selected =
-            [self.profile_of(&old, &for_old, budget)?, self.profile_of(&new, selection, budget)?];
+            [self.profile_of(old, &for_old, budget)?, self.profile_of(new, selection, budget)?];
         if selection.ranks.is_none() && selection.lines.is_none() {
             return Ok((selected, None));
         }
@@ -46,7 +38,7 @@ impl Session {
             let all = Selection { ranks: None, lines: None, ..selection.clone() };
             of_opened(opened, &all, &self.resources, budget).map(|(profile, _)| profile)
         };
-        Ok((selected, Some([whole(&old, &for_old)?, whole(&new, selection)?])))
+        Ok((selected, Some([whole(old, &for_old)?, whole(new, selection)?])))
     }
 
     fn profile_of(

@@ -1,11 +1,9 @@
 //! The viewer's inputs, each of which is opened again only if it has changed.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::Session;
 use crate::base::error::Result;
-use crate::base::source::Parking;
 use crate::formats::Opened;
 use crate::formats::mesh::Mesh;
 use crate::view::profile::panel;
@@ -24,21 +22,27 @@ impl ViewerInputs {
         Self { inputs: paths.iter().map(|path| (Watched::new(path), None)).collect(), mesh }
     }
 
+    /// Opens the inputs that are new or have changed.
+    fn refresh(&mut self, session: &Session) -> Result<()> {
+        let mut stale = Vec::from_iter(&mut self.inputs);
+        stale.retain(|(watched, opened)| opened.is_none() || watched.has_changed());
+        let paths: Vec<_> = stale.iter().map(|(watched, _)| watched.path.clone()).collect();
+        // A change while an input is opened must count as a later one.
+        let before: Vec<_> = paths.iter().map(|path| Watched::new(path)).collect();
+        let fresh = before.into_iter().zip(session.open_each(&paths, Ok)?);
+        for (input, (watched, opened)) in stale.into_iter().zip(fresh) {
+            *input = (watched, Some(opened));
+        }
+        Ok(())
+    }
+
     /// The traces as they are now, and a panel with the profile of each input that is one already
     /// and of the first that are not.
     pub fn site(&mut self, session: &Session) -> Result<Site> {
-        let mut parking = Parking::new(&session.resources);
+        self.refresh(session)?;
         let mut site = Site::default();
         let mut profiled = Vec::new();
-        for (watched, opened) in &mut self.inputs {
-            if opened.is_none() || watched.has_changed() {
-                let now = Watched::new(&watched.path);
-                let mut input = session.open_any(&now.path)?;
-                if let Opened::Trace(reader) = &mut input {
-                    parking.admit(&mut Arc::make_mut(&mut reader.nodes).source)?;
-                }
-                (*watched, *opened) = (now, Some(input));
-            }
+        for (watched, opened) in &self.inputs {
             site.watch.add(watched.clone());
             if let Some(Opened::Trace(reader)) = opened {
                 site.traces.push(reader.as_ref().clone());

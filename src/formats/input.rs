@@ -2,7 +2,7 @@
 //! decoded here.
 
 use std::cell::Cell;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
@@ -29,6 +29,11 @@ const GZIP: &[u8] = b"\x1f\x8b";
 /// The name that messages give an input.
 pub fn display_name(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// Whether reading this input may wait for another program.
+pub fn is_stream(path: &Path) -> bool {
+    path == "-" || fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
 /// A file of a known kind.
@@ -72,7 +77,11 @@ fn open_bytes(
     kind_of: fn(&[u8]) -> Option<Kind>,
 ) -> Result<(Kind, Source)> {
     let name = display_name(path);
-    let (mut file, in_place, start) = resources.progress.wait_for(|| begin(path, &name))?;
+    let (mut file, in_place, start) = match is_stream(path) {
+        true => resources.progress.wait_for(|| begin(path, &name))?,
+        // Other inputs may be under way, whose progress must go on.
+        false => begin(path, &name)?,
+    };
     match kind_of(&start) {
         Some(kind) if in_place && path != "-" => {
             Ok((kind, Source::new(&name, file)?.found_at(path)))

@@ -21,6 +21,7 @@ pub mod problems;
 pub mod profile;
 mod rank_files;
 pub mod recording;
+mod several;
 #[allow(missing_docs, reason = "only hidden items show any of it")]
 pub mod table;
 mod xml;
@@ -40,6 +41,7 @@ use crate::slog2::writer::Writer;
 use input::Input;
 pub use input::display_name;
 use kind::Kind;
+pub use several::open_each;
 use table::TableOptions;
 
 /// Opens a trace, whose format it tells by content. `-` is standard input.
@@ -52,10 +54,7 @@ pub fn open(path: impl AsRef<Path>, resources: &Resources) -> Result<Reader> {
 
 /// [`open`], with a say in the conversion.
 pub fn open_with(path: &Path, resources: &Resources, options: &ConvertOptions) -> Result<Reader> {
-    match open_any(path, resources, options)? {
-        Opened::Trace(reader) => Ok(*reader),
-        Opened::Profile(source) => Err(no_timeline(&source)),
-    }
+    open_any(path, resources, options)?.into_trace()
 }
 
 /// What a tool that also takes profiles was given.
@@ -65,6 +64,16 @@ pub enum Opened {
     Trace(Box<Reader>),
     /// Not yet parsed.
     Profile(Source),
+}
+
+impl Opened {
+    /// Refuses a profile.
+    pub(crate) fn into_trace(self) -> Result<Reader> {
+        match self {
+            Self::Trace(reader) => Ok(*reader),
+            Self::Profile(source) => Err(no_timeline(&source)),
+        }
+    }
 }
 
 fn no_timeline(profile: &Source) -> Error {

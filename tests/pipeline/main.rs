@@ -7,6 +7,7 @@ mod contract;
 mod convert;
 mod damaged;
 mod edit;
+mod inputs;
 mod mpe_names;
 mod operations;
 mod print;

@@ -65,12 +65,27 @@ impl Resources {
         self.memory / share.divisor()
     }
 
+    /// For one of `count` jobs that run at once. It spills sooner, but its limits stay: whether an
+    /// input is refused must not depend on `--threads`.
+    pub(crate) fn part(&self, count: usize) -> Self {
+        Self { memory: self.memory / count, undivided: Some(self.whole_memory()), ..self.clone() }
+    }
+
+    fn whole_memory(&self) -> usize {
+        self.undivided.unwrap_or(self.memory)
+    }
+
+    /// A [share](Self::share) for what cannot spill, which no other job makes smaller.
+    pub(crate) fn whole_share(&self, share: Share) -> usize {
+        self.whole_memory() / share.divisor()
+    }
+
     /// The most bytes of an analysis that cannot spill.
     pub(crate) fn limit(&self) -> usize {
         let limit = match self.is_memory_chosen {
-            true => self.memory,
+            true => self.whole_memory(),
             // The other half is for the program, its threads and the trace's tables.
-            false => DEFAULT_LIMIT.max(self.memory).min(address_space() / 2),
+            false => DEFAULT_LIMIT.max(self.whole_memory()).min(address_space() / 2),
         };
         limit.max(MIN_LIMIT)
     }
@@ -90,5 +105,19 @@ impl Resources {
             "{} take more than {limit} of memory: raise --memory, or take a part of the trace",
             what()
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_spills_sooner_and_has_the_same_limits() {
+        let whole = Resources { memory: 1 << 30, is_memory_chosen: true, ..Resources::default() };
+        let part = whole.part(2).part(4);
+        assert_eq!(part.share(Share::Main), whole.share(Share::Main) / 8);
+        assert_eq!(part.whole_share(Share::Main), whole.share(Share::Main));
+        assert_eq!(part.limit(), whole.limit());
     }
 }

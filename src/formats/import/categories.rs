@@ -57,7 +57,7 @@ const COUNTERS: usize = 3;
 
 impl Categories {
     pub fn new(file: &str, resources: &Resources) -> Self {
-        let budget = MIN_NAME_BUDGET.max(resources.share(Share::Main));
+        let budget = MIN_NAME_BUDGET.max(resources.whole_share(Share::Main));
         Self { file: file.to_owned(), budget, ..Self::default() }
     }
 

@@ -3,6 +3,7 @@
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use crate::base::cancel;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::files::open_input;
 
@@ -156,6 +157,7 @@ impl Cursor {
     /// Moves the window to `start`, and makes it longer than `old` if the chunk has more.
     #[cold]
     fn load(&mut self, start: u64, old: usize) -> Result<()> {
+        cancel::check()?;
         (self.base, self.at) = (start, 0);
         let chunk_end = self.size.min((start / self.chunk_size + 1) * self.chunk_size);
         let size = chunk_end.saturating_sub(start).min(self.piece.max(2 * old) as u64) as usize;

@@ -1,0 +1,46 @@
+//! Opening a tool's inputs, and telling the user what that took.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Session;
+use crate::base::error::Result;
+use crate::base::source::Parking;
+use crate::formats::{self, Opened};
+use crate::slog2::reader::Reader;
+
+impl Session {
+    /// Opens a trace.
+    pub fn open(&self, path: &Path) -> Result<Reader> {
+        self.open_any(path)?.into_trace()
+    }
+
+    /// Opens a trace or a profile.
+    pub(super) fn open_any(&self, path: &Path) -> Result<Opened> {
+        Ok(self.open_each(&[path.into()], Ok)?.remove(0))
+    }
+
+    /// Opens any number of traces side by side.
+    pub fn open_all(&self, paths: &[PathBuf]) -> Result<Vec<Reader>> {
+        self.open_each(paths, Opened::into_trace)
+    }
+
+    /// Opens any number of inputs side by side, on a bounded number of file descriptors. `accept`
+    /// may refuse each in its turn.
+    pub(super) fn open_each<T>(
+        &self,
+        paths: &[PathBuf],
+        accept: fn(Opened) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut parking = Parking::new(&self.resources);
+        let mut all = Vec::new();
+        formats::open_each(paths, &self.resources, &self.reading, |mut opened| {
+            if let Opened::Trace(reader) = &mut opened {
+                self.report(reader.name(), reader.report());
+                parking.admit(&mut Arc::make_mut(&mut reader.nodes).source)?;
+            }
+            accept(opened).map(|accepted| all.push(accepted))
+        })?;
+        Ok(all)
+    }
+}
