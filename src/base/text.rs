@@ -149,6 +149,15 @@ pub fn starts_formula(text: &str) -> bool {
     rest.starts_with(['=', '+', '-', '@', '\t', '\n'])
 }
 
+/// `word` as a shell reads it.
+pub fn for_shell(word: &str) -> String {
+    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+.,:/@%=".contains(c))
+    {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

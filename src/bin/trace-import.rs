@@ -43,6 +43,7 @@ struct Args {
 }
 
 fn work(args: Args, session: &Session) -> anyhow::Result<()> {
+    session.hint.withhold();
     let inputs = cli::expand_lists(args.inputs)?;
     let like =
         args.like.map(|path| session.open(&path)).transpose()?.map(|like| like.metadata().clone());

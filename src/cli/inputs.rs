@@ -34,10 +34,15 @@ impl Session {
     ) -> Result<Vec<T>> {
         let mut parking = Parking::new(&self.resources);
         let mut all = Vec::new();
-        formats::open_each(paths, &self.resources, &self.reading, |mut opened| {
+        formats::open_each(paths, &self.resources, &self.reading, |path, (mut opened, took)| {
             if let Opened::Trace(reader) = &mut opened {
                 self.report(reader.name(), reader.report());
                 parking.admit(&mut Arc::make_mut(&mut reader.nodes).source)?;
+            }
+            if let Some(hint) =
+                took.and_then(|took| self.hint.after(path, took, self.reading.salvage))
+            {
+                self.say(&hint);
             }
             accept(opened).map(|accepted| all.push(accepted))
         })?;

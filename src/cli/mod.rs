@@ -2,6 +2,7 @@
 
 mod endings;
 mod flags;
+mod hint;
 mod inputs;
 mod mesh_flags;
 mod mpe_names;
@@ -30,6 +31,7 @@ use crate::slog2::writer::Writer;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
 pub use flags::{parse_count, parse_share};
+use hint::ImportHint;
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
 use progress::Bar;
@@ -51,6 +53,7 @@ pub struct Session {
     /// How inputs are read.
     pub reading: ConvertOptions,
     bar: Option<Bar>,
+    pub hint: ImportHint,
     pub resources: Resources,
 }
 
@@ -110,6 +113,7 @@ impl Session {
             quiet: common.quiet,
             reading: ConvertOptions { salvage: common.salvage, ..ConvertOptions::default() },
             bar,
+            hint: ImportHint::default(),
             resources,
         }
     }
@@ -118,7 +122,7 @@ impl Session {
     pub fn in_background(&self) -> Self {
         let Self { tool, quiet, reading, resources, .. } = self;
         let (tool, reading, resources) = (tool.clone(), reading.clone(), resources.clone());
-        Self { tool, quiet: *quiet, reading, bar: None, resources }
+        Self { tool, quiet: *quiet, reading, bar: None, hint: self.hint.clone(), resources }
     }
 
     /// Tells the user something, unless `-q` was given.

@@ -133,7 +133,10 @@ impl Shell {
         command.env("XDG_RUNTIME_DIR", self.path(""));
         let output = command.env("XDG_CACHE_HOME", self.path(".cache")).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
+        // Whether a conversion is slow enough for the hint depends on the machine's load.
+        let is_timeless = |line: &&str| !line.contains(": converting it took ");
+        let err = text(&output.stderr).split_inclusive('\n').filter(is_timeless).collect();
+        Ran { status: output.status.code(), out: text(&output.stdout), err }
     }
 
     /// Runs a script that must succeed.
