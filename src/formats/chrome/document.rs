@@ -2,7 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::event::Event;
+use super::ahead::Ahead;
+use super::event::Spans;
 use super::tables::Tables;
 use super::{Exported, Importer};
 use crate::base::budget::Share;
@@ -20,6 +21,7 @@ const COLUMNS_ADVICE: &str =
 struct Document<'a> {
     importer: Importer,
     stream: Stream<'a>,
+    ahead: Ahead<'a>,
     /// The events that wait for a partner.
     links: Sorter,
     /// The `slog2` object, if it came after the events that it explains.
@@ -33,6 +35,7 @@ pub fn read(text: &Source, resources: &Resources, salvage: bool) -> Result<(Impo
         let mut document = Document {
             importer: Importer::new(text.name(), resources, salvage),
             stream: Stream::new(text, &resources.progress),
+            ahead: Ahead::new(text, resources),
             links: Sorter::new(resources, Share::Pending),
             late_tables: None,
         };
@@ -169,17 +172,20 @@ impl Document<'_> {
 
     /// Reads the rest of an array of events. Returns whether it is closed.
     fn events(&mut self) -> Result<bool> {
-        let Self { importer, stream, links, .. } = self;
+        let Self { importer, stream, ahead, links, .. } = self;
         loop {
             match stream.peek()? {
                 None => return Ok(false),
                 Some(b']') => return stream.take(b']'),
                 Some(b',') => _ = stream.take(b',')?,
+                Some(_) if ahead.take(stream, |event, at| importer.add(event, at, links))? => {}
                 Some(_) => {
                     let at = stream.position();
-                    match stream
-                        .try_scan(|text| Ok(importer.add(&Event::scan(text)?, at, links)))?
-                    {
+                    let added = stream.try_scan(|scanner| {
+                        let event = Spans::scan(scanner)?.event(scanner.text());
+                        Ok(importer.add(&event, at, links))
+                    });
+                    match added? {
                         Ok(added) => added?,
                         Err(flaw) if importer.salvage && !flaw.is_at_end() => {
                             importer.damaged(flaw.to_string())?;

@@ -1,66 +1,123 @@
 //! The fields of one trace event, as the file spells them.
 
-use crate::formats::import::json::{Raw, Scanned, Scanner};
+use crate::formats::import::json::{Raw, Scanned, Scanner, scaled};
+
+pub type Event<'a> = Members<Raw<'a>>;
+/// An event apart from its text, which can pass between threads.
+pub type Spans = Members<Span>;
+
+/// Where a value is in the text that was scanned.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Span {
+    start: u32,
+    end: u32,
+}
 
 #[derive(Debug, Default)]
-pub struct Event<'a> {
-    pub phase: Raw<'a>,
-    pub name: Raw<'a>,
-    pub cat: Raw<'a>,
-    pub ts: Raw<'a>,
-    pub dur: Raw<'a>,
-    pub pid: Raw<'a>,
-    pub tid: Raw<'a>,
-    pub args: Raw<'a>,
-    pub id: Raw<'a>,
-    pub id2: Raw<'a>,
-    pub scope: Raw<'a>,
-    pub bind_id: Raw<'a>,
-    pub flow_in: Raw<'a>,
-    pub flow_out: Raw<'a>,
+pub struct Members<T> {
+    /// `ts` and `dur` in nanoseconds, if they are sound.
+    pub time: Option<i64>,
+    pub duration: Option<i64>,
+    pub phase: T,
+    pub name: T,
+    pub cat: T,
+    pub ts: T,
+    pub dur: T,
+    pub pid: T,
+    pub tid: T,
+    pub args: T,
+    pub id: T,
+    pub id2: T,
+    pub scope: T,
+    pub bind_id: T,
+    pub flow_in: T,
+    pub flow_out: T,
     /// The last four are `trace-export`'s own.
-    pub line: Raw<'a>,
-    pub end_line: Raw<'a>,
-    pub reversed: Raw<'a>,
-    pub sequence: Raw<'a>,
+    pub line: T,
+    pub end_line: T,
+    pub reversed: T,
+    pub sequence: T,
+}
+
+impl Spans {
+    #[inline(always)]
+    pub fn scan(scanner: &mut Scanner<'_>) -> Scanned<Self> {
+        let mut spans = Self::default();
+        scanner.object(|key, scanner| {
+            let value = scanner.value()?;
+            let span = Span { start: (scanner.at - value.0.len()) as u32, end: scanner.at as u32 };
+            *match key.bare() {
+                b"ph" => &mut spans.phase,
+                b"name" => &mut spans.name,
+                b"cat" => &mut spans.cat,
+                b"ts" => &mut spans.ts,
+                b"dur" => &mut spans.dur,
+                b"pid" => &mut spans.pid,
+                b"tid" => &mut spans.tid,
+                b"args" => &mut spans.args,
+                b"id" => &mut spans.id,
+                b"id2" => &mut spans.id2,
+                b"scope" => &mut spans.scope,
+                b"bind_id" => &mut spans.bind_id,
+                b"flow_in" => &mut spans.flow_in,
+                b"flow_out" => &mut spans.flow_out,
+                b"line" => &mut spans.line,
+                b"end_line" => &mut spans.end_line,
+                b"reversed" => &mut spans.reversed,
+                b"sequence" => &mut spans.sequence,
+                _ => return Ok(()),
+            } = span;
+            Ok(())
+        })?;
+        let text = scanner.text();
+        // A table library that filled in the gaps of a column makes `7.0` of a 7.
+        for id in [&mut spans.pid, &mut spans.tid, &mut spans.id] {
+            if id.of(text).0.ends_with(b".0") {
+                id.end -= 2;
+            }
+        }
+        // The file has microseconds.
+        spans.time = scaled(spans.ts.of(text).bare(), 3);
+        spans.duration = scaled(spans.dur.of(text).bare(), 3);
+        Ok(spans)
+    }
+
+    /// The event, given the text that was scanned.
+    #[inline]
+    pub fn event<'a>(&self, text: &'a [u8]) -> Event<'a> {
+        Event {
+            time: self.time,
+            duration: self.duration,
+            phase: self.phase.of(text),
+            name: self.name.of(text),
+            cat: self.cat.of(text),
+            ts: self.ts.of(text),
+            dur: self.dur.of(text),
+            pid: self.pid.of(text),
+            tid: self.tid.of(text),
+            args: self.args.of(text),
+            id: self.id.of(text),
+            id2: self.id2.of(text),
+            scope: self.scope.of(text),
+            bind_id: self.bind_id.of(text),
+            flow_in: self.flow_in.of(text),
+            flow_out: self.flow_out.of(text),
+            line: self.line.of(text),
+            end_line: self.end_line.of(text),
+            reversed: self.reversed.of(text),
+            sequence: self.sequence.of(text),
+        }
+    }
+}
+
+impl Span {
+    #[inline(always)]
+    fn of(self, text: &[u8]) -> Raw<'_> {
+        Raw(&text[self.start as usize..self.end as usize])
+    }
 }
 
 impl<'a> Event<'a> {
-    #[inline]
-    pub fn scan(scanner: &mut Scanner<'a>) -> Scanned<Self> {
-        let mut event = Self::default();
-        scanner.object(|key, scanner| {
-            let value = scanner.value()?;
-            *match key.bare() {
-                b"ph" => &mut event.phase,
-                b"name" => &mut event.name,
-                b"cat" => &mut event.cat,
-                b"ts" => &mut event.ts,
-                b"dur" => &mut event.dur,
-                b"pid" => &mut event.pid,
-                b"tid" => &mut event.tid,
-                b"args" => &mut event.args,
-                b"id" => &mut event.id,
-                b"id2" => &mut event.id2,
-                b"scope" => &mut event.scope,
-                b"bind_id" => &mut event.bind_id,
-                b"flow_in" => &mut event.flow_in,
-                b"flow_out" => &mut event.flow_out,
-                b"line" => &mut event.line,
-                b"end_line" => &mut event.end_line,
-                b"reversed" => &mut event.reversed,
-                b"sequence" => &mut event.sequence,
-                _ => return Ok(()),
-            } = value;
-            Ok(())
-        })?;
-        // A table library that filled in the gaps of a column makes `7.0` of a 7.
-        for id in [&mut event.pid, &mut event.tid, &mut event.id] {
-            id.0 = id.0.strip_suffix(b".0").unwrap_or(id.0);
-        }
-        Ok(event)
-    }
-
     /// The id that ties it to other events, and the process if the id holds only there.
     pub fn identity(&self, is_global: bool) -> [&'a [u8]; 2] {
         let member = |key| if self.id2.is_missing() { self.id2 } else { self.id2.member(key) };

@@ -1,5 +1,6 @@
 //! Chrome's trace event JSON. Times stay whole nanoseconds until the earliest one is known.
 
+mod ahead;
 mod counts;
 mod document;
 mod event;

@@ -8,18 +8,12 @@ use super::tracks::{Kind, MAX_TRACKS};
 use super::{ARROW_END, Importer};
 use crate::base::error::{Error, Result};
 use crate::base::sorter::Sorter;
-use crate::formats::import::json::{Raw, scaled};
+use crate::formats::import::json::Raw;
 use crate::trace::category::Topology;
 use crate::trace::sequence::{CLOG2_INFO, Sequence};
 
 fn hash<const N: usize>(kind: u8, parts: [&[u8]; N]) -> u64 {
     parts.iter().fold(kind.into(), |seed, part| xxh3_64_with_seed(part, seed))
-}
-
-/// A time in microseconds, as nanoseconds.
-#[inline]
-fn nanoseconds(value: Raw<'_>) -> Option<i64> {
-    scaled(value.bare(), 3)
 }
 
 impl Importer {
@@ -104,7 +98,7 @@ impl Importer {
             }
             &[other, ..] => return self.skip(other),
         };
-        let Some(time) = nanoseconds(event.ts) else {
+        let Some(time) = event.time else {
             if !event.ts.is_missing() {
                 return self.bad_time("ts", event.ts, at);
             }
@@ -184,11 +178,10 @@ impl Importer {
         at: u64,
         links: &mut Sorter,
     ) -> Result<()> {
-        let duration = nanoseconds(event.dur);
-        if duration.is_none() && !event.dur.is_missing() {
+        if event.duration.is_none() && !event.dur.is_missing() {
             return self.bad_time("dur", event.dur, at);
         }
-        let Some(duration) = duration.filter(|&duration| duration >= 0) else {
+        let Some(duration) = event.duration.filter(|&duration| duration >= 0) else {
             // It had not ended when the trace was written: a begin in a chain of its own.
             return Link {
                 chain: hash(b'X', [&link.opened.to_le_bytes()]),

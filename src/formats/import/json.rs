@@ -82,6 +82,12 @@ impl<'a> Scanner<'a> {
         Self { bytes, at: 0 }
     }
 
+    /// All the bytes, of which [`Scanner::at`] is an index.
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.bytes
+    }
+
     /// Goes to the next byte that is no space, and returns it.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
@@ -138,7 +144,13 @@ impl<'a> Scanner<'a> {
     fn value_at(&mut self, depth: usize) -> Scanned<Raw<'a>> {
         match self.peek() {
             Some(b'"') => self.string(),
-            Some(b'{' | b'[') => self.container(depth + 1),
+            Some(b'{' | b'[') => {
+                // A copy, so that the caller's scanner can stay in registers.
+                let mut inner = Self { ..*self };
+                let container = inner.container(depth + 1);
+                self.at = inner.at;
+                container
+            }
             _ => self.word(),
         }
     }

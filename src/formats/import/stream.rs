@@ -74,6 +74,19 @@ impl<'a> Stream<'a> {
         self.base + self.at as u64
     }
 
+    /// Goes forward to a byte of the file, without reading those before it.
+    pub fn skip_to(&mut self, position: u64) {
+        match position.checked_sub(self.base + self.window.len() as u64) {
+            Some(unread) => {
+                self.progress.advance(unread);
+                self.window.clear();
+                self.base = position;
+                self.at = 0;
+            }
+            None => self.at = (position - self.base) as usize,
+        }
+    }
+
     /// Goes to the next byte that is no space, and returns it.
     #[inline]
     pub fn peek(&mut self) -> Result<Option<u8>> {
