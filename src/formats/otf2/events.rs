@@ -90,7 +90,8 @@ impl<'d> Replay<'d> {
         Self { local, slot, rank, opened: first_opened(slot), posted: i64::MIN, ..Self::default() }
     }
 
-    #[inline]
+    /// Takes one record. Nearly all are of three kinds, which are handled without a call.
+    #[inline(always)]
     pub fn event(&mut self, trace: &mut Trace<'d>, kind: u8, mut f: Bytes<'_>) -> Result<(), Stop> {
         match kind {
             TIMESTAMP => {
@@ -110,6 +111,19 @@ impl<'d> Replay<'d> {
                 };
                 if kind == ENTER { self.enter(category)? } else { self.leave(trace, category)? }
             }
+            _ => self.other_event(trace, kind, f)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_event(
+        &mut self,
+        trace: &mut Trace<'d>,
+        kind: u8,
+        mut f: Bytes<'_>,
+    ) -> Result<(), Stop> {
+        match kind {
             CONTEXT_ENTER | CONTEXT_LEAVE => {
                 let context = self.local.global(Table::Context, f.id().ok_or(MALFORMED)?);
                 let region = trace.all.contexts.get(&context);
@@ -141,6 +155,7 @@ impl<'d> Replay<'d> {
     }
 
     /// Regions of one name are one category, since EZTrace numbers them anew on each rank.
+    #[inline(never)]
     fn region(&self, trace: &mut Trace<'d>, id: u32) -> Result<i32> {
         let (all, categories) = (trace.all, &mut trace.categories);
         match all.regions.get(&id) {

@@ -80,23 +80,34 @@ impl<'a> Bytes<'a> {
         (0..count).map(|_| self.number()).collect()
     }
 
-    /// The fields of the record whose kind was just read.
-    #[inline]
-    fn fields(&mut self, kind: u8, is_event: bool) -> Option<Self> {
-        let size = match kind {
-            TIMESTAMP if is_event => 8,
-            // These are one number and have no length of their own.
-            12 | 13 | 16 | 17 | 20 | 21 | 24 | 28..=30 if is_event => match *self.rest.first()? {
+    /// The kind and the fields of the first record, and what follows it. There is none at an end
+    /// mark, or if it is not all here.
+    #[inline(always)]
+    fn record(mut self, is_event: bool) -> Option<(u8, Self, Self)> {
+        let kind = self.byte()?;
+        let size = if is_event && kind == TIMESTAMP {
+            8
+        } else if is_event && is_one_number(kind) {
+            match *self.rest.first()? {
                 0xff => 1,
                 size => 1 + usize::from(size),
-            },
-            _ => match self.byte()? {
+            }
+        } else if kind > END_OF_FILE {
+            match self.byte()? {
                 0xff => self.full()?.try_into().ok()?,
                 size => size.into(),
-            },
+            }
+        } else {
+            return None;
         };
-        self.take(size)
+        Some((kind, self.take(size)?, self))
     }
+}
+
+/// Whether an event of this kind is one number, and has no length of its own.
+#[inline(always)]
+fn is_one_number(kind: u8) -> bool {
+    matches!(kind, 12 | 13 | 16 | 17 | 20 | 21 | 24 | 28..=30)
 }
 
 /// Why a record was not taken.
@@ -187,29 +198,31 @@ impl Cursor {
         mut most: usize,
         mut take: impl FnMut(u8, Bytes<'_>) -> Result<(), Stop>,
     ) -> Result<bool> {
-        while most > 0 {
+        loop {
             let mut bytes = Bytes { rest: &self.window[self.at..], big_endian: self.big_endian };
-            let kind = match bytes.byte() {
-                Some(END_OF_BUFFER | END_OF_FILE) => return Ok(false),
-                Some(END_OF_CHUNK) => {
-                    self.load(self.position().next_multiple_of(self.chunk_size), 0)?;
-                    continue;
+            let mut taken = Ok(());
+            while most > 0
+                && let Some((kind, fields, rest)) = bytes.record(self.is_event)
+            {
+                taken = take(kind, fields);
+                if taken.is_err() {
+                    break;
                 }
-                kind => kind,
-            };
-            let Some((kind, fields)) =
-                kind.and_then(|kind| Some((kind, bytes.fields(kind, self.is_event)?)))
-            else {
-                self.load(self.position(), self.window.len() - self.at)?;
-                continue;
-            };
-            match take(kind, fields) {
-                Ok(()) => (self.at, most) = (self.window.len() - bytes.rest.len(), most - 1),
-                Err(Stop::Bad(what)) => return Err(self.damaged(what)),
-                Err(Stop::Failed(error)) => return Err(*error),
+                bytes = rest;
+                most -= 1;
+            }
+            self.at = self.window.len() - bytes.rest.len();
+            match (taken, bytes.byte()) {
+                (Err(Stop::Bad(what)), _) => return Err(self.damaged(what)),
+                (Err(Stop::Failed(error)), _) => return Err(*error),
+                _ if most == 0 => return Ok(true),
+                (_, Some(END_OF_BUFFER | END_OF_FILE)) => return Ok(false),
+                (_, Some(END_OF_CHUNK)) => {
+                    self.load(self.position().next_multiple_of(self.chunk_size), 0)?
+                }
+                _ => self.load(self.position(), self.window.len() - self.at)?,
             }
         }
-        Ok(true)
     }
 }
 
