@@ -3,6 +3,8 @@
 mod choice;
 mod endings;
 mod flags;
+mod hint;
+mod inputs;
 #[cfg(feature = "viewer")]
 mod mesh_flags;
 #[cfg(feature = "viewer")]
@@ -25,7 +27,6 @@ mod usage;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::Parser;
 
@@ -33,7 +34,6 @@ use crate::base::error::{Error, InFile, Result};
 use crate::base::files::{FileId, note_input};
 use crate::base::report::Report;
 use crate::base::resources::Resources;
-use crate::base::source::Parking;
 use crate::base::text::for_terminal;
 use crate::clog2::convert::ConvertOptions;
 use crate::slog2::reader::Reader;
@@ -41,6 +41,7 @@ use crate::slog2::writer::Writer;
 pub use endings::{check_ending, choose_format};
 pub use flags::{Common, MapFlag, MissingFlag, OutputFlag, SelectionFlags, WriteFlags};
 pub use flags::{PortFlag, parse_count, parse_share};
+use hint::ImportHint;
 #[cfg(feature = "viewer")]
 pub use mesh_flags::MeshFlags;
 pub use output::Output;
@@ -64,6 +65,7 @@ pub struct Session {
     /// How inputs are read.
     pub reading: ConvertOptions,
     bar: Option<Bar>,
+    pub hint: ImportHint,
     pub resources: Resources,
 }
 
@@ -123,6 +125,7 @@ impl Session {
             quiet: common.quiet,
             reading: ConvertOptions { salvage: common.salvage, ..ConvertOptions::default() },
             bar,
+            hint: ImportHint::default(),
             resources,
         }
     }
@@ -131,7 +134,7 @@ impl Session {
     pub fn in_background(&self) -> Self {
         let Self { tool, quiet, reading, resources, .. } = self;
         let (tool, reading, resources) = (tool.clone(), reading.clone(), resources.clone());
-        Self { tool, quiet: *quiet, reading, bar: None, resources }
+        Self { tool, quiet: *quiet, reading, bar: None, hint: self.hint.clone(), resources }
     }
 
     /// Tells the user something, unless `-q` was given.
@@ -163,23 +166,6 @@ impl Session {
     pub fn report(&self, file: &str, report: &Report) {
         let colon = if file.is_empty() { "" } else { ": " };
         report.notes().iter().for_each(|note| self.say(&format!("{file}{colon}{note}")));
-    }
-
-    /// Opens an input, and tells what that took.
-    pub fn open(&self, path: &Path) -> Result<Reader> {
-        let reader = crate::formats::open_with(path, &self.resources, &self.reading)?;
-        self.report(reader.name(), reader.report());
-        Ok(reader)
-    }
-
-    /// Opens any number of inputs, on a bounded number of file descriptors.
-    pub fn open_all(&self, paths: &[PathBuf]) -> Result<Vec<Reader>> {
-        let mut parking = Parking::new(&self.resources);
-        let open = |path: &PathBuf| {
-            let mut reader = self.open(path)?;
-            parking.admit(&mut Arc::make_mut(&mut reader.nodes).source).map(|()| reader)
-        };
-        paths.iter().map(open).collect()
     }
 
     /// Has `work` write text to `-o`, else to standard output, and delivers it only if that

@@ -90,7 +90,8 @@ impl<'d> Replay<'d> {
         Self { local, slot, rank, opened: first_opened(slot), posted: i64::MIN, ..Self::default() }
     }
 
-    #[inline]
+    /// Takes one record. Nearly all are of three kinds, which are handled without a call.
+    #[inline(always)]
     pub fn event(&mut self, trace: &mut Trace<'d>, kind: u8, mut f: Bytes<'_>) -> Result<(), Stop> {
         match kind {
             TIMESTAMP => {
@@ -110,6 +111,19 @@ impl<'d> Replay<'d> {
                 };
                 if kind == ENTER { self.enter(category)? } else { self.leave(trace, category)? }
             }
+            _ => self.other_event(trace, kind, f)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_event(
+        &mut self,
+        trace: &mut Trace<'d>,
+        kind: u8,
+        mut f: Bytes<'_>,
+    ) -> Result<(), Stop> {
+        match kind {
             CONTEXT_ENTER | CONTEXT_LEAVE => {
                 let context = self.local.global(Table::Context, f.id().ok_or(MALFORMED)?);
                 let region = trace.all.contexts.get(&context);
@@ -141,6 +155,7 @@ impl<'d> Replay<'d> {
     }
 
     /// Regions of one name are one category, since EZTrace numbers them anew on each rank.
+    #[inline(never)]
     fn region(&self, trace: &mut Trace<'d>, id: u32) -> Result<i32> {
         let (all, categories) = (trace.all, &mut trace.categories);
         match all.regions.get(&id) {
@@ -265,7 +280,7 @@ impl<'d> Replay<'d> {
         let channel = [ranks.map(|rank| rank as u32), [communicator, tag]]
             .map(|[high, low]| u64::from(high) << 32 | u64::from(low));
         let end = End { is_send, posted, at: (self.time, self.slot), size };
-        Some(trace.messages.add(channel, end, &mut trace.categories, &mut trace.sink))
+        Some(trace.messages.add(channel.into(), end, &mut trace.categories, &mut trace.sink))
     }
 
     /// The values become the info of the MPI call around them, or else of a drawable of their own.
