@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::base::error::Result;
+use crate::base::resources::Resources;
 use crate::base::source::Parking;
 use crate::formats::{self, Opened};
 use crate::slog2::reader::Reader;
@@ -13,6 +14,12 @@ impl Session {
     /// Opens a trace.
     pub fn open(&self, path: &Path) -> Result<Reader> {
         self.open_any(path)?.into_trace()
+    }
+
+    /// Opens a trace such that a conversion gives the very file that `trace-import` would.
+    pub fn open_with_previews(&self, path: &Path) -> Result<Reader> {
+        let resources = Resources { converts_with_previews: true, ..self.resources.clone() };
+        Ok(self.open_within(&resources, &[path.into()], Opened::into_trace)?.remove(0))
     }
 
     /// Opens a trace or a profile.
@@ -32,9 +39,18 @@ impl Session {
         paths: &[PathBuf],
         accept: fn(Opened) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let mut parking = Parking::new(&self.resources);
+        self.open_within(&self.resources, paths, accept)
+    }
+
+    fn open_within<T>(
+        &self,
+        resources: &Resources,
+        paths: &[PathBuf],
+        accept: fn(Opened) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut parking = Parking::new(resources);
         let mut all = Vec::new();
-        formats::open_each(paths, &self.resources, &self.reading, |path, (mut opened, took)| {
+        formats::open_each(paths, resources, &self.reading, |path, (mut opened, took)| {
             if let Opened::Trace(reader) = &mut opened {
                 self.report(reader.name(), reader.report());
                 parking.admit(&mut Arc::make_mut(&mut reader.nodes).source)?;

@@ -5,6 +5,7 @@ mod common;
 
 mod damage;
 mod diagnosis;
+mod engine;
 mod limits;
 mod nesting;
 mod outputs;

@@ -4,7 +4,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use crate::common::{Shell, clog2};
-use crate::csv;
+
+/// With `--depth` a picture takes call paths, and so the index.
+fn csv(shell: &Shell, arguments: &str) -> String {
+    crate::csv(shell, &format!("--depth 99 {arguments}"))
+}
 
 /// Makes `big.slog2`, which is large enough for its index to be kept.
 pub fn big(shell: &Shell, ranks: i32) {
@@ -20,7 +24,7 @@ fn the_index_is_reused_until_it_does_not_fit() {
     assert_eq!(first, csv(&shell, "big.clog2"));
     let written = || fs::metadata(&index).map(|file| (file.mtime(), file.mtime_nsec())).unwrap();
     let before = written();
-    csv(&shell, "big.slog2 --time 1%:2% --ranks 1 --depth 1 --exact");
+    csv(&shell, "big.slog2 --time 1%:2% --ranks 1 --exact");
     assert_eq!((csv(&shell, "big.slog2"), written()), (first.clone(), before));
     for size in [0, 10, 5000] {
         shell.ok(&format!("truncate -s {size} big.slog2.index"));
@@ -42,9 +46,10 @@ fn where_it_cannot_be_beside_the_trace_it_is_in_the_cache_folder() {
 }
 
 #[test]
-fn a_small_or_piped_trace_leaves_no_file() {
+fn a_plain_picture_and_a_small_or_piped_trace_leave_no_file() {
     let shell = Shell::new();
     big(&shell, 5);
+    shell.ok("trace-project big.slog2 -o x.png");
     csv(&shell, "ring.slog2");
     csv(&shell, "<big.slog2");
     assert_eq!(shell.ok("find . -name '*.index'").out, "");
@@ -55,7 +60,7 @@ fn a_damaged_index_is_rebuilt_and_never_drawn() {
     let shell = Shell::new();
     big(&shell, 5);
     // This picture reads every record.
-    let draw = || shell.ok("trace-project big.slog2 --format csv --exact");
+    let draw = || shell.ok("trace-project big.slog2 --format csv --exact -j 1");
     let (expected, index) = (draw().out, shell.path("big.slog2.index"));
     let whole = fs::read(&index).unwrap();
     let tail = [1, 9, 17, 25, 40, 400, 1000].map(|back| whole.len() - back);
@@ -74,6 +79,16 @@ fn a_path_that_is_not_utf8_gets_its_index() {
     let shell = Shell::new();
     big(&shell, 5);
     shell.ok(
-        r"mv big.slog2 $'caf\xe9'; trace-project $'caf\xe9' -o x.png; test -s $'caf\xe9.index'",
+        r"mv big.slog2 $'caf\xe9'; trace-project $'caf\xe9' --exact -o x.png; test -s $'caf\xe9.index'",
     );
+}
+
+#[test]
+fn the_index_is_smaller_than_half_the_trace() {
+    let shell = Shell::new();
+    big(&shell, 5);
+    csv(&shell, "big.slog2");
+    let [trace, index] =
+        ["big.slog2", "big.slog2.index"].map(|name| shell.path(name).metadata().unwrap().len());
+    assert!(2 * index < trace, "{index} of {trace}");
 }

@@ -7,6 +7,7 @@ mod annotated;
 mod cache;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod painting;
 mod pictures;
 mod pixels;
 mod sample;

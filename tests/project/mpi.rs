@@ -2,7 +2,7 @@
 
 use crate::annotated::metered;
 use crate::cache::big;
-use crate::common::{Shell, has_program};
+use crate::common::{Shell, clog2, has_program};
 
 #[test]
 fn three_ranks_give_the_same_bytes() {
@@ -13,6 +13,8 @@ fn three_ranks_give_the_same_bytes() {
     big(&shell, 7);
     metered(&shell);
     for arguments in [
+        "big.slog2 --format png",
+        "big.slog2 --format svg --width 2 --color-by duration --exclude exchange",
         "big.slog2",
         "big.slog2 --format png --worst compute --height 4",
         "big.slog2 --format csv --view summary --exact",
@@ -34,4 +36,23 @@ fn an_error_ends_every_rank_and_is_told_once() {
         let script = "mpiexec -n 3 trace-project ring.slog2 --worst nothing -o x.png";
         assert_eq!(Shell::new().fails(1, script, "nothing").err.matches("--worst").count(), 1);
     }
+}
+
+#[test]
+fn each_rank_paints_from_its_own_share_of_the_nodes() {
+    if !has_program("mpiexec") {
+        return;
+    }
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 7, 400_000);
+    shell.ok("clog2-to-slog2 log -o t.slog2");
+    // A shell's count of the bytes read includes its children's.
+    let count = "trace-project t.slog2 --format csv -o t.csv; sed -n s/^rchar:.//p /proc/$$/io";
+    let out = shell.ok(&format!("mpiexec -n 3 sh -c '{count}'")).out;
+    let size = shell.path("t.slog2").metadata().unwrap().len() as f64;
+    let shares: Vec<_> = out.lines().map(|bytes| bytes.parse::<f64>().unwrap() / size).collect();
+    assert!(
+        shares.len() == 3 && shares.iter().all(|share| (0.25..0.6).contains(share)),
+        "{shares:?}"
+    );
 }

@@ -55,7 +55,7 @@ proptest! {
     fn a_pixel_has_the_state_at_its_centre(
         items in items(150),
         width in prop::sample::select(vec![1, 3, 12, 48, 192]),
-        depth in prop::sample::select(vec![1, 2, 3, 999]),
+        depth in prop::sample::select(vec![1, 2, 3, 999, 9999, 9999, 9999]),
         memory in prop::sample::select(vec!["4K", "512M"]),
     ) {
         let (shell, from, flags) = window(&items);
@@ -63,7 +63,9 @@ proptest! {
         let expected = |items: &[Item]| {
             table(0..3, width, |rank, x| shown(items, rank, centre(x), depth).into())
         };
-        let flags = format!("{flags} --width {width} --depth {depth} --memory {memory}");
+        // Without a depth, it is painted.
+        let cut = if depth < 9999 { format!("--depth {depth}") } else { String::new() };
+        let flags = format!("{flags} --width {width} {cut} --memory {memory}");
         prop_assert_eq!(csv(&shell, &flags), expected(&items));
         let some: Vec<_> = items.iter().filter(|i| i.id < 3 && i.from.1 < 3).copied().collect();
         let selected = csv(&shell, &format!("{flags} --where 'id < 3' --lines 0-2"));

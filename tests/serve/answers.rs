@@ -40,6 +40,27 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
+    fn a_painted_pixel_is_the_innermost_state_at_its_centre(items in items(80), width in 1..400u32, length in 0.01..30.0) {
+        let (_folder, served) = serve_items(&items);
+        let from = items.first().map_or(0.0, Item::start) - 2.0;
+        let to = from + length;
+        let tables = served.json("api/rows?painted=true");
+        prop_assert_eq!(&tables["rows"], &served.json("api/rows")["rows"]);
+        let rows = served.get(&format!("api/view?painted=true&from={from}&to={to}&width={width}&rows=0,2")).rows();
+        prop_assert_eq!(rows.len(), 2);
+        for (row, pixels) in [0, 2].into_iter().zip(rows) {
+            let Pixels::Paths(paths) = pixels else { panic!("a row of states") };
+            prop_assert_eq!(paths.len(), width as usize);
+            for (x, path) in (0..).zip(paths) {
+                let time = from + (f64::from(x) + 0.5) * ((to - from) / f64::from(width));
+                let mut expected = call_path(&items, |line| line % 3 == row, time);
+                expected.truncate(1);
+                prop_assert_eq!(categories(&tables, path as usize), expected);
+            }
+        }
+    }
+
+    #[test]
     fn each_pixel_is_the_call_path_at_its_centre(mut items in items(80), width in 1..400u32, skip in 0.0..12.0, length in 0.01..30.0, map in 0..2) {
         items.sort_by(|a, b| a.end().total_cmp(&b.end()));
         let (_folder, served) = serve_items(&items);

@@ -13,8 +13,8 @@ fn serve_big() -> (Shell, Served) {
     clog2::halo(&shell.path("five"), 5, 40_000);
     clog2::halo(&shell.path("seven"), 7, 40_000);
     shell.ok("clog2-to-slog2 five -o run.slog2; clog2-to-slog2 seven -o other.slog2");
-    // With so little memory, the index numbers the call paths in another order.
-    shell.ok("trace-project run.slog2 --memory 4K -o x.png; trace-project other.slog2 -o x.png");
+    // With so little memory, the index has other blocks than when it is built again.
+    shell.ok("trace-project run.slog2 --memory 4K -o x; trace-project other.slog2 -o x");
     let served = Served::start(&shell.path(""), "exec trace-serve -q run.slog2");
     (shell, served)
 }
@@ -80,4 +80,23 @@ fn a_diagnosis_stops_when_its_client_leaves() {
     served.json("api/problems/found");
     let read = bytes_read(&served) - before;
     assert!(read > size + 10_000 && read < 2 * size, "{read} bytes of {size}");
+}
+
+#[test]
+fn a_large_trace_is_served_while_its_index_is_built() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 5, 500_000);
+    shell.ok("clog2-to-slog2 log -o run.slog2");
+    let served = Served::start(&shell.path(""), "exec trace-serve -q run.slog2");
+    assert_eq!(served.get("api/view?width=100&painted=true").rows().len(), 5);
+    let mut done = 0.0;
+    for news in std::iter::repeat_with(|| served.json("api/index"))
+        .take_while(|news| news["ready"] == false)
+    {
+        assert!((done..=1.0).contains(&news["done"].as_f64().unwrap()), "{news} after {done}");
+        done = news["done"].as_f64().unwrap();
+    }
+    shell.ok("test -s run.slog2.index");
+    // The root, and the four nested states.
+    assert_eq!(served.json("api/rows")["parents"], serde_json::json!([0, 0, 1, 1, 3]));
 }

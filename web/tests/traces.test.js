@@ -122,3 +122,24 @@ test("a trace with nothing in it opens", async () => {
   assert.equal(await page.locator(".legend li").count(), 0);
   await viewer.close();
 });
+
+test("until the index is built the view is painted, and the page says how far that is", async () => {
+  const viewer = await openViewer(["halo.clog2"]);
+  const { page, requests } = viewer;
+  await visit(viewer, { time: [0.9, 1], marks: false });
+  const colors = async () => Promise.all([0.2, 0.5, 0.8].map((x) => colorAt(page, x, 6.5 / 8)));
+  const indexed = await colors();
+  await page.route("**/api/index?*", (route) => route.fulfill({ json: { ready: false, done: 0.427 } }));
+  await page.reload();
+  await page.getByText("indexing, 42%").waitFor();
+  await settled(page);
+  const views = () => requests.filter((address) => address.includes("api/view"));
+  assert.match(views().at(-1), /painted=true/);
+  assert.deepEqual(await colors(), indexed);
+  await page.unroute("**/api/index?*");
+  await page.getByText("indexing").waitFor({ state: "hidden" });
+  await settled(page);
+  assert.doesNotMatch(views().at(-1), /painted/);
+  assert.deepEqual(await colors(), indexed);
+  await viewer.close();
+});

@@ -82,7 +82,11 @@ fn work(args: Args, session: &Session) -> anyhow::Result<()> {
         cli::check_ending(path, std::slice::from_ref(&args.input), "txt", "--check writes text")?;
     }
     let format = cli::choose_format(args.format, path, ENDINGS)?.unwrap_or_default();
-    let reader = session.open(&args.input)?;
+    // All but rows of drawables tell of the file that a conversion would make.
+    let is_rows =
+        matches!(format, PrintFormat::Csv | PrintFormat::Jsonl) && !(args.check || args.tree);
+    let reader =
+        if is_rows { session.open(&args.input) } else { session.open_with_previews(&args.input) }?;
     if args.check {
         verify(&reader, session)?;
         return Ok(session.print(path, "ok\n")?);

@@ -1,0 +1,91 @@
+//! Threads, memory and the shape of the tree change no result.
+
+use std::fs::{self, File};
+
+use slog2_tools::{Builder, Metadata, Order, Resources, Result, TreeOptions, Vertex, Writer, open};
+
+use crate::common::{Shell, clog2};
+
+#[test]
+fn default_settings_spill_nothing_on_a_wide_trace() {
+    const LINES: i32 = 8192;
+    const STATES: i32 = 135 * LINES;
+    let shell = Shell::new();
+    let path = shell.path("wide.slog2");
+    let mut resources = Resources::default();
+    resources.tmpdir = shell.path("no such folder");
+    let file = File::options().read(true).write(true).create_new(true).open(&path).unwrap();
+    let mut writer = Writer::new(file, "wide", &TreeOptions::default(), &resources).unwrap();
+    let mut builder = Builder::default();
+    for n in 0..STATES {
+        let start = Vertex::new(n.into(), n % LINES);
+        writer
+            .push(builder.state(n / LINES % 20, start, start.time + 5000.0, &[]).unwrap())
+            .unwrap();
+    }
+    writer.finish(Metadata::default()).unwrap();
+    let largest_node = u32::from_be_bytes(fs::read(&path).unwrap()[20..24].try_into().unwrap());
+    assert!(largest_node >= 32 << 20, "{largest_node}");
+    let count = |resources: &Resources| -> Result<i32> {
+        let mut count = 0;
+        open(&path, resources)?.drawables(Order::End).for_each(|_| Ok(_ = (count += 1)))?;
+        Ok(count)
+    };
+    assert_eq!(count(&resources).unwrap(), STATES);
+    resources.memory = 64 << 20;
+    assert!(count(&resources).unwrap_err().to_string().contains("--tmpdir"));
+}
+
+#[test]
+fn a_wide_trace_gives_the_same_bytes_on_any_machine() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 700, 120_000);
+    shell.ok(
+        "clog2-to-slog2 log -o t.slog2; slog2-edit t.slog2 --counter message:msg_size -o c.slog2",
+    );
+    shell.check("t.slog2");
+    for command in [
+        "clog2-to-slog2 log",
+        "trace-profile c.slog2 --format json",
+        "trace-export t.slog2 --format folded",
+        "trace-project - <c.slog2 --format csv --view summary --exact --width 50",
+    ] {
+        shell.ok(&format!(
+            "{command} -j 1 >one; {command} -j 5 >many; {command} -j 3 --memory 16M >tight"
+        ));
+        shell.ok("test -s one; cmp one many; cmp one tight");
+    }
+    shell.ok("clog2-to-slog2 log --memory 1M | cmp - t.slog2");
+}
+
+#[test]
+fn a_category_has_the_same_exclusive_time_however_leaves_cut_its_states() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 3, 3000);
+    // One leaf, of which every state is in sight, and leaves of a few states each.
+    let [whole, cut] = ["1G", "300"].map(|size| {
+        let table = shell
+            .ok(&format!(
+                "clog2-to-slog2 log --leaf-size {size} | slog2-print --format mpe --mpe-flags=-c"
+            ))
+            .out;
+        table.lines().filter(|line| line.contains("ratios=")).map(str::to_owned).collect::<Vec<_>>()
+    });
+    assert!(whole.len() >= 5, "{whole:?}");
+    assert_eq!(whole, cut);
+}
+
+#[test]
+fn an_edit_of_the_tables_gives_what_writing_anew_would() {
+    let shell = Shell::new();
+    clog2::halo(&shell.path("log"), 5, 20_000);
+    let edit = "--rename compute=work --color exchange=blue --host-map";
+    shell.ok(&format!("clog2-to-slog2 log -o t.slog2; slog2-edit t.slog2 {edit} -o copied.slog2"));
+    shell.ok(&format!("slog2-edit log {edit} | cmp - copied.slog2; slog2-edit - <t.slog2 {edit} | cmp - copied.slog2"));
+    shell.check("copied.slog2");
+    shell.ok(&format!("slog2-edit t.slog2 {edit} --leaf-size 1K -o small.slog2"));
+    assert!(shell.ok("slog2-print --tree small.slog2").out.lines().count() > 500);
+    shell.ok("dd if=/dev/zero of=t.slog2 bs=4096 seek=50 count=1 conv=notrunc");
+    shell.fails(1, &format!("slog2-edit t.slog2 {edit} -o bad.slog2"), "--salvage");
+    shell.ok("test ! -e bad.slog2");
+}
