@@ -8,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::process::Command;
 
+use common::cores::{cores_row, cores_table};
 use common::{Bench, Cost, beside, clog2, row, scaled, table, wanted};
 
 fn main() {
@@ -56,6 +57,8 @@ fn otf2(bench: &Bench) {
             &ratio,
         ]);
     }
+    cores_table("OTF2 against `cp`");
+    cores_row(bench, "import OTF2", "ring_trace", "trace-import ring_trace -o out", 3);
     bench.once("rm -rf ring_trace");
 }
 
@@ -115,6 +118,9 @@ fn chrome(bench: &Bench) {
         row(&[&bench.input("t.json"), &memory, &ours, &peer, &ratio]);
     }
     bench.once("rm t.json out");
+    write_events(bench, scaled(60_000_000));
+    cores_table("Chrome JSON against `cp`");
+    cores_row(bench, "import Chrome JSON", "t.json", "trace-import t.json -o out", 5);
 }
 
 fn tables_and_export(bench: &Bench) {

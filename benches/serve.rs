@@ -57,12 +57,26 @@ fn measure(steps: u64) -> (String, Vec<Figure>, Option<f64>) {
     let copy = bench.copy("solver.slog2").0;
     bench.once("true");
     let start = || Served::start(&bench.path(""), "exec trace-serve solver.slog2");
-    let (cold, _) = timed(start);
+    let (began, first) = (Instant::now(), start());
+    first.json("api/rows?painted=true");
+    let home =
+        format!("api/view?painted=true&width={WIDTH}&rows={}", rows(0, solver::RANKS as usize));
+    let answer = first.get(&home);
+    let painted = began.elapsed().as_secs_f64();
+    first.json("api/rows");
+    let indexed = began.elapsed().as_secs_f64();
+    assert_eq!(answer.rows().len(), HEIGHT);
+    drop(first);
     bench.once("true");
-    let (warm, served) = timed(start);
+    let (warm, (served, _)) = timed(|| {
+        let served = start();
+        let rows = served.json("api/rows");
+        (served, rows)
+    });
     let mut figures = vec![
         ("cp", copy, None),
-        ("start, building the index", cold, None),
+        ("from the start to the first picture, no index", painted, None),
+        ("from the start until the index is built", indexed, None),
         ("start, with the index", warm, None),
     ];
 

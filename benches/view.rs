@@ -21,6 +21,7 @@ struct Costs {
     index_megabytes: f64,
     copy: f64,
     read: f64,
+    painted: Cost,
     build: Cost,
     views: [Cost; VIEWS.len()],
     cold_home: Cost,
@@ -42,6 +43,7 @@ fn main() {
     let time = |seconds: f64| (seconds, format!("{seconds:.2} s"));
     line("cp", &|costs| time(costs.copy));
     line("plain read of all drawables", &|costs| time(costs.read));
+    line("first picture: no index", &|c| (c.painted.seconds, c.painted.to_string()));
     line("building the index", &|costs| {
         let reads = costs.build.seconds / costs.read;
         (costs.build.seconds, format!("{} ({reads:.1} reads)", costs.build))
@@ -66,7 +68,8 @@ fn measure(steps: u64) -> Costs {
     let cold_start = bench.once(&draw(""));
     let read = plain_read(bench, trace).min(plain_read(bench, trace));
     let copy = bench.copy(trace).0;
-    let tiny = format!("trace-project {trace} --width 1 --height 1 --format csv");
+    let painted = bench.best(2, &draw(""), "view.png");
+    let tiny = format!("trace-project {trace} --width 1 --height 1 --depth 1 --format csv");
     let build = bench.best(2, &tiny, index);
     let views = VIEWS.map(|(_, flags)| bench.best(5, &draw(flags), "view.png"));
     let jumpshot = jumpshot(bench, trace);
@@ -78,6 +81,7 @@ fn measure(steps: u64) -> Costs {
         index_megabytes,
         copy,
         read,
+        painted,
         build,
         views,
         cold_home,

@@ -7,12 +7,15 @@
 
 #[path = "../../tests/common/clog2.rs"]
 pub mod clog2;
+pub mod cores;
 pub mod solver;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 use std::{env, fmt, fs};
+
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
 /// The wall time of a command, and the peak resident memory of its largest process.
 #[derive(Debug, Clone, Copy)]
@@ -95,24 +98,47 @@ impl Bench {
         format!("{megabytes:.*} MB | {seconds:.2} s", usize::from(megabytes < 20.0))
     }
 
-    /// Runs a shell command once. Its standard output is dropped.
-    pub fn once(&self, script: &str) -> Cost {
+    fn command(&self, program: &str) -> Command {
         let tools = Path::new(env!("CARGO_BIN_EXE_slog2-print")).parent().unwrap();
         let path = format!("{}:{}", tools.display(), env::var("PATH").unwrap_or_default());
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.dir)
+            .env("PATH", path)
+            .env("TMPDIR", self.dir.path())
+            .stdout(Stdio::null());
+        command
+    }
+
+    /// The CPU seconds of one tool's main thread, and of all its threads. It needs Linux.
+    pub fn cpu_seconds(&self, tool: &str) -> (f64, f64) {
+        /// The unit of times in `/proc`.
+        const TICKS_PER_SECOND: f64 = 100.0;
+        let mut child = self.command("sh").args(["-c", &format!("exec {tool}")]).spawn().unwrap();
+        // Until it is reaped, its figures stay readable.
+        waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+            .unwrap();
+        let pid = child.id();
+        let [main, all] = [format!("/proc/{pid}/task/{pid}/stat"), format!("/proc/{pid}/stat")]
+            .map(|path| {
+                let stat = fs::read_to_string(path).unwrap();
+                let user_and_system = stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2);
+                user_and_system.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>()
+                    / TICKS_PER_SECOND
+            });
+        assert!(child.wait().unwrap().success(), "{tool}");
+        (main, all)
+    }
+
+    /// Runs a shell command once. Its standard output is dropped.
+    pub fn once(&self, script: &str) -> Cost {
         // Writing back an earlier command's output must not be charged to this one.
         Command::new("sync").status().unwrap();
         // A process inherits its parent's peak, so a small one, GNU time, takes the measurement.
-        let mut command = Command::new("time");
-        command
-            .args(["-f", "%M", "-o", "peak", "sh", "-c", script])
-            .current_dir(&self.dir)
-            .env("PATH", path);
+        let mut command = self.command("time");
+        command.args(["-f", "%M", "-o", "peak", "sh", "-c", script]);
         let began = Instant::now();
-        let output = command
-            .env("TMPDIR", self.dir.path())
-            .stdout(Stdio::null())
-            .output()
-            .expect("GNU time is installed");
+        let output = command.output().expect("GNU time is installed");
         let seconds = began.elapsed().as_secs_f64();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
         let kibibytes: f64 = fs::read_to_string(self.path("peak")).unwrap().trim().parse().unwrap();
