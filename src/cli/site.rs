@@ -55,7 +55,7 @@ impl ViewerInputs {
         let (panel, reports) = panel(profiled, self.mesh.as_ref(), &session.resources)?;
         reports.iter().for_each(|(name, report)| session.report(name, report));
         site.panels.push(panel);
-        #[cfg(target_os = "linux")]
+        #[cfg(all(feature = "meter", target_os = "linux"))]
         site.panels.extend(crate::view::live::playback(&site.traces));
         Ok(site)
     }
