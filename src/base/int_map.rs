@@ -28,6 +28,7 @@ impl<T: Copy> IntMap<T> {
     pub fn get(&self, id: i32) -> Option<T> {
         match self.dense.get(place(id)) {
             Some(&value) => value,
+            None if self.sparse.is_empty() => None,
             None => self.get_sparse(id),
         }
     }

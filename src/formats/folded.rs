@@ -11,7 +11,7 @@ use crate::base::report::Report;
 use crate::base::text::for_terminal;
 use crate::formats::print::Page;
 use crate::slog2::reader::Reader;
-use crate::slog2::shards::{Grouping, Shard};
+use crate::slog2::shards::{Grouping, Route, Shard};
 use crate::trace::call_path::{CallPaths, Observer, PathId, Sweep, Visit, cut, unite};
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
@@ -61,6 +61,24 @@ fn frame(name: &str) -> String {
     }
 }
 
+struct StatesByTimeline<'a> {
+    selector: &'a Selector,
+    grouping: Grouping,
+}
+
+impl Route for StatesByTimeline<'_> {
+    #[inline(always)]
+    fn shard(&self, primitive: Drawable<'_>, within: Option<i32>) -> Result<Option<usize>> {
+        let Self { selector, grouping } = self;
+        if primitive.topology() != Topology::State || !selector.keeps(primitive, within) {
+            return Ok(None);
+        }
+        Ok(Some(
+            grouping.group(selector.timelines.place(primitive.first().line)?.timeline as usize),
+        ))
+    }
+}
+
 /// The sweep of one group of timelines.
 struct Group<'a> {
     selector: &'a Selector,
@@ -72,7 +90,7 @@ struct Group<'a> {
 }
 
 impl Shard for Group<'_> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, state: Drawable<'_>) -> Result<()> {
         if !self.sweep.is_call(state) {
             return Ok(());
@@ -110,13 +128,7 @@ fn sweep(
         sums: Sums { seconds: HashMap::default(), claim: budget.empty_claim(), room: Ok(()) },
     };
     let mut groups: Vec<_> = grouping.ranges().map(group).collect();
-    let route = |primitive: Drawable<'_>, within| {
-        let is_wanted =
-            primitive.topology() == Topology::State && selector.keeps(primitive, within);
-        let place =
-            is_wanted.then(|| selector.timelines.place(primitive.first().line)).transpose()?;
-        Ok(place.map(|place| grouping.group(place.timeline as usize)))
-    };
+    let route = StatesByTimeline { selector, grouping };
     reader.shards(&selector.window, &mut groups, route, || {})?;
     let (mut trees, mut claims, mut all_sums) = (Vec::new(), Vec::new(), Vec::new());
     for Group { mut sweep, firsts, mut sums, .. } in groups {

@@ -1,6 +1,6 @@
 //! Sampling a trace on a grid of pixels (docs/pictures.md): by painting it in one scan, or from an index.
 
-#[cfg(any(test, feature = "mpi"))]
+#[cfg(feature = "mpi")]
 mod follower;
 pub mod grid;
 pub mod index;

@@ -53,7 +53,7 @@ impl Loader {
             batch.bytes.truncate(layout.previews_at);
             batch.bytes.shrink_to_fit();
         }
-        keep_overlapping(&mut batch.rows, self.order, &self.window);
+        keep_overlapping(&mut batch.rows, head, self.order, &self.window);
         let mut scratch = self.scratch.take();
         sort_rows(&mut batch.rows, &mut scratch);
         self.scratch.give(scratch);

@@ -6,7 +6,6 @@ use byteorder::{BigEndian as Be, ByteOrder};
 
 use super::codec::Decoder;
 use super::header::{HEAD_SIZE, Head};
-use super::reader::ALL_TIME;
 use crate::base::batch::{Batch, Row, append};
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
@@ -32,9 +31,14 @@ pub fn encode_drawable(out: &mut Vec<u8>, drawable: Drawable<'_>) {
     }
 }
 
-/// Keeps the rows of the drawables that overlap `window`, ends included.
-pub fn keep_overlapping(rows: &mut Vec<Row>, order: Order, window: &RangeInclusive<f64>) {
-    if *window != ALL_TIME {
+/// Keeps the rows of a node's drawables that overlap `window`, ends included.
+pub fn keep_overlapping(
+    rows: &mut Vec<Row>,
+    node: &Head,
+    order: Order,
+    window: &RangeInclusive<f64>,
+) {
+    if node.start < *window.start() || node.end > *window.end() {
         rows.retain(|row| {
             let drawable = order.drawable(row.key, &[]);
             drawable.end() >= *window.start() && drawable.start() <= *window.end()
@@ -161,7 +165,7 @@ impl NodeReader {
                 self.check_head(head, &batch.bytes)?;
             }
             let walked = self.walk(&mut walk, offset, order, batch);
-            keep_overlapping(&mut batch.rows, order, window);
+            keep_overlapping(&mut batch.rows, head, order, window);
             match walked {
                 Ok(()) => {
                     let previews = offset + walk.at as u64;

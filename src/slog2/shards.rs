@@ -57,6 +57,12 @@ impl Grouping {
     }
 }
 
+/// What says where each primitive goes. It is asked in any order, on any thread.
+pub trait Route: Sync {
+    /// The shard that takes it, if any. `within` is the category of its composite.
+    fn shard(&self, primitive: Drawable<'_>, within: Option<i32>) -> Result<Option<usize>>;
+}
+
 /// What takes the primitives of one group of timelines.
 pub trait Shard: Send {
     /// They come in start order, and the members of composites when their own starts do.
@@ -112,6 +118,38 @@ struct Splitter {
 }
 
 impl Splitter {
+    fn split(
+        &mut self,
+        part: &Batch,
+        route: &impl Route,
+        spares: Option<&Spares<Batch>>,
+    ) -> Result<()> {
+        for drawable in part.drawables() {
+            if drawable.is_composite() {
+                self.split_composite(drawable, route, spares)?;
+            } else if let Some(shard) = route.shard(drawable, None)? {
+                self.push(shard, drawable, spares);
+            }
+        }
+        Ok(())
+    }
+
+    /// Apart, so that the loop for plain primitives keeps each in registers.
+    #[inline(never)]
+    fn split_composite(
+        &mut self,
+        composite: Drawable<'_>,
+        route: &impl Route,
+        spares: Option<&Spares<Batch>>,
+    ) -> Result<()> {
+        for member in composite.primitives() {
+            if let Some(shard) = route.shard(member, Some(composite.category()))? {
+                self.push(shard, member, spares);
+            }
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn push(&mut self, shard: usize, primitive: Drawable<'_>, spares: Option<&Spares<Batch>>) {
         if self.open.get(shard).is_none_or(Batch::is_empty) {
@@ -153,7 +191,7 @@ struct Rounds<'a, S, R, P> {
 impl<S, R, P> Rounds<'_, S, R, P>
 where
     S: Shard,
-    R: Fn(Drawable<'_>, Option<i32>) -> Result<Option<usize>> + Sync,
+    R: Route,
     P: FnMut(),
 {
     fn by_nodes(&mut self, heads: &[Head]) -> Result<()> {
@@ -172,13 +210,7 @@ where
                 for head in group {
                     let spares = (head.depth == 0).then_some(spares);
                     nodes.read_in_parts(head, Order::Start, window, &mut part, |part| {
-                        part.drawables().try_for_each(|drawable| {
-                            drawable.each_primitive(|primitive, within| {
-                                route(primitive, within)?
-                                    .inspect(|&shard| splitter.push(shard, primitive, spares));
-                                Ok(())
-                            })
-                        })
+                        splitter.split(part, route, spares)
                     })?;
                     runs.extend(splitter.runs(head.depth == 0));
                     resources.progress.advance(head.block.size.into());
@@ -218,7 +250,7 @@ where
             drawables,
             |composite| Some(composite.category()),
             |primitive, within| {
-                let Some(shard) = (self.route)(primitive, within)? else { return Ok(()) };
+                let Some(shard) = self.route.shard(primitive, within)? else { return Ok(()) };
                 splitter.push(shard, primitive, Some(&self.spares));
                 bytes += primitive.bytes.len();
                 if bytes < round_bytes {
@@ -245,13 +277,12 @@ where
 impl Reader {
     /// Hands the primitives of the drawables that overlap `window` to `shards`.
     ///
-    /// `route` gets each with the category of its composite, and says which shard takes it, if any.
     /// `pause` is called between rounds, while no thread is at work.
     pub(crate) fn shards<S: Shard>(
         &self,
         window: &RangeInclusive<f64>,
         shards: &mut [S],
-        route: impl Fn(Drawable<'_>, Option<i32>) -> Result<Option<usize>> + Sync,
+        route: impl Route,
         pause: impl FnMut(),
     ) -> Result<()> {
         let heads = self.nodes_in(window);

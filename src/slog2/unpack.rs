@@ -28,7 +28,7 @@ struct Pending<T> {
 
 /// The place of a drawable among the members that wait. A file does not keep the order between a
 /// member and an equal drawable outside its composite, but states of no length have their sequence.
-#[inline]
+#[inline(always)]
 pub fn place(drawable: Drawable<'_>) -> Key {
     let sequence = (drawable.start() == drawable.end()).then(|| drawable.sequence()).flatten();
     let opened = sequence.map_or(drawable.stamp.opened, |sequence| sequence.first | 1 << 63);

@@ -156,18 +156,6 @@ impl<'a> Drawable<'a> {
         Primitives { rest, opened }
     }
 
-    /// Hands on each primitive, with the category of its composite if it is a member.
-    #[inline(always)]
-    pub(crate) fn each_primitive(
-        self,
-        mut take: impl FnMut(Drawable<'a>, Option<i32>) -> Result<()>,
-    ) -> Result<()> {
-        match self.is_composite() {
-            true => self.primitives().try_for_each(|member| take(member, Some(self.category()))),
-            false => take(self, None),
-        }
-    }
-
     /// When it begins and ends as logged, so backwards for an arrow that points back in time.
     #[inline]
     pub(crate) fn times(&self) -> (f64, f64) {

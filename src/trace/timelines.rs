@@ -97,7 +97,7 @@ impl Timelines {
     }
 
     /// The place of a line that a drawable uses.
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, line: i32) -> Result<Place> {
         self.get(line).ok_or_else(|| unmapped_line(&self.file, line))
     }

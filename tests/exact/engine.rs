@@ -28,7 +28,10 @@ fn default_settings_spill_nothing_on_a_wide_trace() {
     assert!(largest_node >= 32 << 20, "{largest_node}");
     let count = |resources: &Resources| -> Result<i32> {
         let mut count = 0;
-        open(&path, resources)?.drawables(Order::End).for_each(|_| Ok(_ = (count += 1)))?;
+        open(&path, resources)?.drawables(Order::End).for_each(|_| {
+            count += 1;
+            Ok(())
+        })?;
         Ok(count)
     };
     assert_eq!(count(&resources).unwrap(), STATES);

@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::int_map::IntMap;
 use crate::base::report::{Report, counted};
 use crate::slog2::reader::Reader;
-use crate::slog2::shards::Grouping;
+use crate::slog2::shards::{Grouping, Route};
 use crate::trace::call_path::{ROOT, unite};
 use crate::trace::drawable::Drawable;
 use crate::trace::metadata::Metadata;
@@ -74,6 +74,32 @@ fn layout(selector: &Selector, metadata: &Metadata, end: f64) -> Layout {
     Layout { ranks, rank_of, grouping, groups, places }
 }
 
+struct ByRank<'a> {
+    selector: &'a Selector,
+    places: &'a IntMap<(u32, u32)>,
+    is_everything: bool,
+    /// For a sample, whether each timeline has been met.
+    recorded: Option<&'a [AtomicBool]>,
+}
+
+impl Route for ByRank<'_> {
+    #[inline(always)]
+    fn shard(&self, primitive: Drawable<'_>, within: Option<i32>) -> Result<Option<usize>> {
+        let Self { selector, places, is_everything, recorded } = *self;
+        let line = primitive.first().line;
+        if let Some(recorded) = recorded {
+            recorded[selector.timelines.place(line)?.timeline as usize].store(true, Relaxed);
+        }
+        if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(line)) {
+            return Ok(None);
+        }
+        match places.get(line) {
+            Some((group, _)) => Ok(Some(group as usize)),
+            None => selector.timelines.place(line).map(|_| None),
+        }
+    }
+}
+
 /// The profile of the selected part of a trace. States are cut at the ends of `--time`.
 pub fn of_trace(
     reader: &Reader,
@@ -97,18 +123,11 @@ pub fn of_trace(
     let is_sample = metadata.annotations.other.contains_key("sample");
     // A sample from `trace-project` has only some timelines, whatever is selected of them.
     let recorded: Vec<_> = rank_of.iter().map(|_| AtomicBool::new(!is_sample)).collect();
-    let route = |primitive: Drawable<'_>, within| {
-        let line = primitive.first().line;
-        if is_sample {
-            recorded[selector.timelines.place(line)?.timeline as usize].store(true, Relaxed);
-        }
-        if !(is_everything || selector.keeps(primitive, within) && selector.keeps_line(line)) {
-            return Ok(None);
-        }
-        match common.places.get(line) {
-            Some((group, _)) => Ok(Some(group as usize)),
-            None => selector.timelines.place(line).map(|_| None),
-        }
+    let route = ByRank {
+        selector: &selector,
+        places: &common.places,
+        is_everything,
+        recorded: is_sample.then_some(&recorded),
     };
     reader.shards(&selector.window, &mut groups, route, || {})?;
     let is_recorded = |timeline: u32| recorded[timeline as usize].load(Relaxed);

@@ -113,7 +113,7 @@ impl Tally<'_> {
     }
 
     /// Gives the messages sent before `time` to the paths that sent them.
-    #[inline]
+    #[inline(always)]
     fn settle_sends(&mut self, timeline: u32, time: f64, sweep: &Sweep) -> Result<()> {
         let due = |send: &mut (f64, f64)| send.0 < time;
         while let Some((sent, size)) = self.timelines[timeline as usize].sends.pop_if(due) {
@@ -239,7 +239,7 @@ impl<'a> Group<'a> {
 }
 
 impl Shard for Group<'_> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, primitive: Drawable<'_>) -> Result<()> {
         let Self { common, sweep, firsts, tally } = self;
         let from = primitive.first();

@@ -17,10 +17,11 @@ use crate::sample::pixels::MarksSeen;
 use crate::sample::recipe::{Measure, Recipe};
 use crate::sample::rows::{Lane, by_line};
 use crate::slog2::reader::{ALL_TIME, Reader};
-use crate::slog2::shards::{Grouping, Shard};
+use crate::slog2::shards::{Grouping, Route, Shard};
 use crate::trace::call_path::{CallPaths, PathId, ROOT, Sweep};
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
+use crate::trace::select::Selector;
 use crate::trace::timelines::unmapped_line;
 
 /// What a call path takes in the index and in a picture, and in the sweep of each group that has it.
@@ -55,6 +56,34 @@ struct Common<'a> {
     swept_paths: AtomicUsize,
 }
 
+/// Sends the states of this process's lanes to their groups.
+struct ByLane<'a> {
+    common: &'a Common<'a>,
+    selector: Option<Selector>,
+    is_own: Vec<bool>,
+    grouping: Grouping,
+    marks: &'a MarksSeen,
+}
+
+impl Route for ByLane<'_> {
+    #[inline(always)]
+    fn shard(&self, primitive: Drawable<'_>, within: Option<i32>) -> Result<Option<usize>> {
+        let Self { common, selector, is_own, grouping, marks } = self;
+        if selector.as_ref().is_some_and(|selector| !selector.keeps(primitive, within)) {
+            return Ok(None);
+        }
+        if primitive.topology() != Topology::State {
+            marks.note(primitive.topology());
+            return Ok(None);
+        }
+        let line = primitive.first().line;
+        let lane =
+            common.lane_of.get(line).ok_or_else(|| unmapped_line(common.reader.name(), line))?
+                as usize;
+        Ok(is_own[lane].then(|| grouping.group(lane)))
+    }
+}
+
 /// A group of lanes, whose states have `N` measures.
 struct Group<'a, const N: usize> {
     common: &'a Common<'a>,
@@ -68,7 +97,7 @@ struct Group<'a, const N: usize> {
 }
 
 impl<const N: usize> Shard for Group<'_, N> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, state: Drawable<'_>) -> Result<()> {
         let common = self.common;
         let Some(lane) = common.lane_of.get(state.first().line) else { return Ok(()) };
@@ -182,19 +211,7 @@ impl Build<'_> {
         let mut groups: Vec<_> = grouping.ranges().map(group).collect();
         let selector = self.recipe.selector(reader)?;
         let marks = MarksSeen::default();
-        let route = |primitive: Drawable<'_>, within| {
-            if selector.as_ref().is_some_and(|selector| !selector.keeps(primitive, within)) {
-                return Ok(None);
-            }
-            if primitive.topology() != Topology::State {
-                marks.note(primitive.topology());
-                return Ok(None);
-            }
-            let line = primitive.first().line;
-            let lane = common.lane_of.get(line).ok_or_else(|| unmapped_line(reader.name(), line))?
-                as usize;
-            Ok(is_own[lane].then(|| grouping.group(lane)))
-        };
+        let route = ByLane { common, selector, is_own, grouping, marks: &marks };
         let window = self.recipe.window.map_or(ALL_TIME, |[from, to]| from..=to);
         reader.shards(&window, &mut groups, route, || drop(lock(self.gate)))?;
         reader.resources.pool().map(groups, Group::finish)?;

@@ -15,7 +15,7 @@ use crate::sample::grid::Grid;
 use crate::sample::index::answers::to_words;
 use crate::sample::pixels::MarksSeen;
 use crate::sample::recipe::{Measure, Recipe};
-use crate::sample::rows::{RowId, by_line, lanes};
+use crate::sample::rows::{RowId, lanes};
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{CallPaths, PathId, ROOT};
 use crate::trace::category::Topology;
@@ -25,6 +25,7 @@ use crate::trace::order::Order;
 use crate::trace::select::Selector;
 use crate::trace::timelines::unmapped_line;
 
+const NO_ROW: u32 = u32::MAX;
 /// Less memory would save little, and read the trace many times.
 const MIN_BYTES: usize = 8 << 20;
 
@@ -56,9 +57,9 @@ pub fn flat_paths(metadata: &Metadata, undescribed: &[i32]) -> (CallPaths, IntMa
 struct Brush<'a> {
     reader: &'a Reader,
     selector: Option<Selector>,
-    lane_of: IntMap<u32>,
-    /// The place among the task's rows of each lane's calls, and of each counter.
-    call_rows: Vec<Option<u32>>,
+    /// The lane of each line, and the place among the task's rows of that lane's calls, or [`NO_ROW`].
+    lines: IntMap<(u32, u32)>,
+    /// The place of each counter on each lane.
     counter_rows: HashMap<(u32, i32), u32>,
     counters: IntMap<()>,
     paths: IntMap<PathId>,
@@ -96,19 +97,24 @@ impl<'a> Brush<'a> {
     fn new(reader: &'a Reader, task: &Task) -> Result<Self> {
         let metadata = reader.metadata();
         let lanes = lanes(&reader.timelines(task.recipe.map.as_deref())?);
-        let mut call_rows = vec![None; lanes.len()];
+        let mut call_rows = vec![NO_ROW; lanes.len()];
         let mut counter_rows = HashMap::default();
         for (row, &(lane, counter)) in (0..).zip(&task.rows) {
             match counter {
                 Some(category) => _ = counter_rows.insert((lane, category), row),
-                None => call_rows[lane as usize] = Some(row),
+                None => call_rows[lane as usize] = row,
             }
         }
         Ok(Self {
             reader,
             selector: task.recipe.selector(reader)?,
-            lane_of: by_line(lanes.iter().map(|lane| &lane.lines)),
-            call_rows,
+            lines: (0..)
+                .zip(&lanes)
+                .zip(call_rows)
+                .flat_map(|((number, lane), row)| {
+                    lane.lines.iter().map(move |&line| (line, (number, row)))
+                })
+                .collect(),
             counter_rows,
             counters: metadata.annotations.counters.iter().map(|&index| (index, ())).collect(),
             paths: flat_paths(metadata, &task.undescribed).1,
@@ -137,17 +143,17 @@ impl<'a> Brush<'a> {
             return Ok(());
         }
         let line = primitive.first().line;
-        let Some(lane) = self.lane_of.get(line) else {
+        let Some((lane, call_row)) = self.lines.get(line) else {
             return if is_kept() { Err(unmapped_line(self.reader.name(), line)) } else { Ok(()) };
         };
         let is_sample = self.counters.get(category).is_some();
-        let row = if is_sample {
-            self.counter_rows.get(&(lane, category)).copied()
-        } else {
-            self.call_rows[lane as usize]
+        let row = match is_sample {
+            true => self.counter_rows.get(&(lane, category)).copied().unwrap_or(NO_ROW),
+            false => call_row,
         };
         let first = centres.first_from(primitive.start());
-        if !(row.is_some() & (centres.times[first] < primitive.end())) || !is_kept() {
+        // One branch for both, since neither can be predicted.
+        if (row == NO_ROW) | (centres.times[first] >= primitive.end()) || !is_kept() {
             return Ok(());
         }
         let value = |nth: usize| match is_sample {
@@ -157,7 +163,7 @@ impl<'a> Brush<'a> {
         let path = if is_sample { Some(ROOT) } else { self.paths.get(category) };
         let path = path.ok_or_else(|| self.undescribed(primitive))?;
         strokes.push(Stroke {
-            row: row.unwrap_or(0),
+            row,
             columns: first as u32..centres.first_from(primitive.end()) as u32,
             pixel: Pixel {
                 key: Order::Start.key(primitive.stamp),
@@ -211,11 +217,15 @@ fn in_passes<const N: usize>(
         let centres = Centres::new(task.grid, own.clone());
         let canvas = Canvas::<N>::new(&mut memory, rows.len(), own.len());
         reader.scan(&window, Vec::new, |strokes, batch: &Batch| {
-            batch.drawables().try_for_each(|drawable| {
-                drawable.each_primitive(|primitive, within| {
-                    brush.stroke(primitive, within, &centres, strokes)
-                })
-            })?;
+            for drawable in batch.drawables() {
+                if !drawable.is_composite() {
+                    brush.stroke(drawable, None, &centres, strokes)?;
+                    continue;
+                }
+                for member in drawable.primitives() {
+                    brush.stroke(member, Some(drawable.category()), &centres, strokes)?;
+                }
+            }
             canvas.paint(strokes);
             Ok(())
         })?;

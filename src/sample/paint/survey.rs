@@ -47,27 +47,29 @@ pub fn survey(reader: &Reader, recipe: &Recipe, member: Member) -> Result<Survey
     let init = || (vec![false; lanes.len()], HashSet::default(), BTreeSet::new());
     let parts =
         reader.scan_nodes(&own, &window, init, |(has_calls, sampled, undescribed), batch| {
-            batch.drawables().try_for_each(|drawable| {
-                drawable.each_primitive(|state, within| {
-                    let category = state.category();
+            for drawable in batch.drawables() {
+                let within = drawable.is_composite().then(|| drawable.category());
+                for state in drawable
+                    .primitives()
+                    .filter(|primitive| primitive.topology() == Topology::State)
+                {
                     let is_kept =
-                        || selector.as_ref().is_none_or(|selector| selector.keeps(state, within));
-                    if state.topology() == Topology::State
-                        && is_kept()
-                        && let Some(lane) = lane_of.get(state.first().line)
-                    {
-                        if counters.contains(&category) {
-                            sampled.insert((lane, Some(category)));
-                        } else if state.start() < state.end() {
-                            has_calls[lane as usize] = true;
-                            undescribed.extend(
-                                reader.nodes.topologies.get(category).is_none().then_some(category),
-                            );
-                        }
+                        selector.as_ref().is_none_or(|selector| selector.keeps(state, within));
+                    let Some(lane) = lane_of.get(state.first().line).filter(|_| is_kept) else {
+                        continue;
+                    };
+                    let category = state.category();
+                    if counters.contains(&category) {
+                        sampled.insert((lane, Some(category)));
+                    } else if state.start() < state.end() {
+                        has_calls[lane as usize] = true;
+                        undescribed.extend(
+                            reader.nodes.topologies.get(category).is_none().then_some(category),
+                        );
                     }
-                    Ok(())
-                })
-            })
+                }
+            }
+            Ok(())
         })?;
     let mut survey = Survey::default();
     for (has_calls, sampled, undescribed) in parts {

@@ -23,14 +23,13 @@ impl Writer {
         let Self { target, direct, .. } = self;
         drop(direct);
         let copy = || {
-            let both = format!("{}, while copying {}", target.name, reader.name());
             let mut from = reader.nodes.source.stream()?;
             let mut to = &target.file;
             // The header stays zero until the end, so an abandoned file never looks whole.
-            to.seek(SeekFrom::Start(HEADER_SIZE as u64)).in_file(&both)?;
-            from.read_exact(&mut [0; HEADER_SIZE]).in_file(&both)?;
+            to.seek(SeekFrom::Start(HEADER_SIZE as u64)).in_file(&target.name)?;
+            from.read_exact(&mut [0; HEADER_SIZE]).in_file(reader.name())?;
             from.set_limit(nodes_end(&reader.directory) - HEADER_SIZE as u64);
-            std::io::copy(&mut from, &mut to).in_file(&both).map(drop)
+            std::io::copy(&mut from, &mut to).in_file(&target.name).map(drop)
         };
         // Damage must not be passed on in silence, so the other threads read the nodes meanwhile.
         let verify = || reader.scan(&ALL_TIME, || (), |(), _| Ok(())).map(drop);

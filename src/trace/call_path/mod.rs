@@ -51,12 +51,17 @@ impl Default for CallPaths {
 
 impl CallPaths {
     /// The path of a state of `category` directly in `parent`.
-    #[inline]
+    #[inline(always)]
     pub fn child(&mut self, parent: PathId, category: i32) -> PathId {
         let key = u64::from(parent) << 32 | u64::from(category as u32);
-        if let Some(&id) = self.ids.get(&key) {
-            return id;
+        match self.ids.get(&key) {
+            Some(&id) => id,
+            None => self.add(key, parent, category),
         }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, key: u64, parent: PathId, category: i32) -> PathId {
         let (id, depth) = (self.nodes.len() as PathId, self.nodes[parent as usize].depth + 1);
         self.nodes.push(PathNode { parent, category, depth });
         self.ids.insert(key, id);
