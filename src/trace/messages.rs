@@ -54,9 +54,16 @@ impl Leftovers {
 /// The ends that wait on one channel: all sends, or all receives. Most channels have one.
 struct Queue<E> {
     first: E,
-    #[allow(clippy::box_collection)] // One word in the table instead of four.
-    later: Option<Box<VecDeque<E>>>,
+    later: Option<Later<E>>,
 }
+
+/// The box takes one word in the table instead of four.
+type Later<E> = Box<VecDeque<E>>;
+
+/// So many emptied queues are kept, each with room for so many ends at most. A busy channel would
+/// otherwise allocate each time that it runs dry.
+const MAX_SPARES: usize = 64;
+const MAX_SPARE_ENDS: usize = 256;
 
 impl<E> Queue<E> {
     fn into_ends(self) -> impl Iterator<Item = E> {
@@ -68,6 +75,7 @@ impl<E> Queue<E> {
 pub struct Matcher<E: End> {
     /// An empty queue is removed, which keeps the table in the cache.
     queues: HashMap<E::Channel, Queue<E>>,
+    spares: Vec<Later<E>>,
     waiting: usize,
     max_waiting: usize,
     resources: Resources,
@@ -80,6 +88,7 @@ impl<E: End> Matcher<E> {
     pub fn new(resources: &Resources, max_waiting: usize) -> Self {
         Self {
             queues: HashMap::default(),
+            spares: Vec::new(),
             waiting: 0,
             max_waiting,
             resources: resources.clone(),
@@ -106,13 +115,21 @@ impl<E: End> Matcher<E> {
                 if other.is_send() != end.is_send() {
                     match queue.later.as_mut().and_then(|later| later.pop_front()) {
                         Some(next) => queue.first = next,
-                        None => drop(entry.remove()),
+                        None => {
+                            if let Some(later) = entry.remove().later
+                                && later.capacity() <= MAX_SPARE_ENDS
+                                && self.spares.len() < MAX_SPARES
+                            {
+                                self.spares.push(later);
+                            }
+                        }
                     }
                     self.waiting -= 1;
                     let (send, receive) = if end.is_send() { (end, other) } else { (other, end) };
                     return Ok(Some(Matched { channel, send, receive }));
                 }
-                queue.later.get_or_insert_default().push_back(end);
+                let spare = || self.spares.pop().unwrap_or_default();
+                queue.later.get_or_insert_with(spare).push_back(end);
             }
         }
         self.waiting += 1;
