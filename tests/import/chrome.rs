@@ -213,3 +213,41 @@ fn options_and_endings_that_do_not_apply_are_refused() {
     shell.fails(2, "trace-export ring.slog2 -o x.json.zst", "cannot write .zst");
     assert!(!shell.path("x.json.zst").exists());
 }
+
+/// A megabyte and more of events, with all that may mislead a scan that starts anywhere.
+fn misleading_events() -> Vec<String> {
+    let event = |n: usize| {
+        let args = match n % 1000 {
+            0 => format!(r#"{{"long":"{}"}}"#, "{} ".repeat(7000)),
+            kind if kind % 3 == 0 => r#"{"list":[{"ph":"i","ts":1},{"ph":"i","ts":2}]}"#.to_owned(),
+            kind if kind % 3 == 1 => r#"{"text":"},{\"ph\":\"i\",\"ts\":3},{"}"#.to_owned(),
+            _ => r#"{"{":":",":":"}"}"#.to_owned(),
+        };
+        let tid = ["7", "7.0", r#""7""#, r#""a long name""#][n % 4];
+        format!(r#"{{"ph":"X","name":"{{","tid":{tid},"ts":{n},"dur":0.5,"args":{args}}}"#)
+    };
+    (0..12_000).map(event).collect()
+}
+
+#[test]
+fn scanning_ahead_changes_neither_the_trace_nor_an_error() {
+    let mut events = misleading_events();
+    let wrap = |events: &[String]| {
+        format!(r#"{{"traceEvents":[{}],"after":[{{"ph":"i","ts":4}}]}}"#, events.join(" ,\n"))
+    };
+    let shell = with_file("t.json", wrap(&events));
+    shell.ok("trace-import t.json -j 1 -o one; trace-import t.json -j 4 | cmp - one");
+    let rows = shell.rows("one");
+    assert_eq!(rows.len(), events.len());
+    assert_eq!(rows.iter().map(|row| row.line).max(), Some(1));
+
+    events[7001] = r#"{"ph":"X","name":"cut"#.to_owned();
+    events[9002] = r#"{"ph":"i","ts":"soon"}"#.to_owned();
+    let shell = with_file("t.json", wrap(&events));
+    let [serial, parallel] = [1, 4].map(|threads| {
+        let import = format!("trace-import t.json -j {threads} -o {threads}");
+        [shell.fails(1, &import, "bad JSON").err, shell.ok(&format!("{import} --salvage")).err]
+    });
+    assert_eq!(serial, parallel);
+    shell.ok("cmp 1 4");
+}
