@@ -50,6 +50,12 @@ impl Named {
     }
 }
 
+/// A value of up to eight bytes as one number. No value starts with a zero byte, so no two share one.
+#[inline]
+fn packed(Raw(bytes): Raw<'_>) -> Option<u64> {
+    (bytes.len() <= 8).then(|| bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)))
+}
+
 #[derive(Default)]
 pub struct Tracks {
     processes: IndexMap<Vec<u8>, Named>,
@@ -57,6 +63,8 @@ pub struct Tracks {
     tracks: Vec<(usize, Kind, Named)>,
     slots: HashMap<Vec<u8>, u32>,
     key: Vec<u8>,
+    /// The slots of threads by their `pid` and `tid` as the file spells them, where those are short.
+    spelled: HashMap<(u64, u64), u32>,
     /// How long the ids, names and labels are in all.
     pub name_bytes: usize,
 }
@@ -91,7 +99,13 @@ impl Tracks {
 
     #[inline]
     pub fn thread(&mut self, event: &Event<'_>) -> u32 {
-        self.slot(&event.pid.text(), Kind::Thread, &event.tid.text())
+        let spelling = packed(event.pid).zip(packed(event.tid));
+        if let Some(&slot) = spelling.and_then(|spelling| self.spelled.get(&spelling)) {
+            return slot;
+        }
+        let slot = self.slot(&event.pid.text(), Kind::Thread, &event.tid.text());
+        self.spelled.extend(spelling.map(|spelling| (spelling, slot)));
+        slot
     }
 
     pub fn process_of(&self, slot: u32) -> usize {
