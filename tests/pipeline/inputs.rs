@@ -42,7 +42,8 @@ fn a_fifo_is_opened_only_in_its_turn() {
 #[test]
 fn many_threads_do_not_take_more_file_descriptors() {
     let shell = Shell::new();
-    shell
-        .ok("for n in $(seq 400); do printf 'ring.clog2\\nkilled\\notf2-two-ranks\\n'; done >list");
-    shell.ok("ulimit -n 256; slog2-merge @list -q -j 64 -o out");
+    shell.ok(
+        "for n in $(seq 100); do printf 'ring.clog2\\nper-rank\\notf2-two-ranks\\n'; done >list",
+    );
+    shell.ok("ulimit -n 160; slog2-merge @list -q -j 64 -o out");
 }
