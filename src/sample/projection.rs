@@ -196,8 +196,9 @@ impl<'a> Projection<'a> {
     /// Whether the selection has arrows, and events, once it has been sampled. A whole index and a
     /// painter of one window would differ on this, so where nothing is filtered the tables tell.
     pub fn has_marks(&self) -> [bool; 2] {
-        let categories = &self.reader.metadata().categories;
-        let has = |shape| categories.iter().any(|c| c.topology == shape && c.totals.count > 0);
+        let metadata = self.reader.metadata();
+        let is_used = metadata.is_used();
+        let has = |shape| metadata.categories.iter().any(|c| c.topology == shape && is_used(c));
         if self.options.filters() {
             self.pixels.marks()
         } else {

@@ -17,6 +17,13 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Tells the categories that the table says are used. Another program may leave all counts 0.
+    pub(crate) fn is_used(&self) -> impl Fn(&Category) -> bool + use<> {
+        let is_counted =
+            self.annotations.version > 0 || self.categories.iter().any(|c| c.totals.count > 0);
+        move |category| category.totals.count > 0 || !is_counted
+    }
+
     /// The category with this index.
     pub fn category(&self, index: i32) -> Option<&Category> {
         self.categories.iter().find(|category| category.index == index)

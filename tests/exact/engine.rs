@@ -82,7 +82,7 @@ fn a_category_has_the_same_exclusive_time_however_leaves_cut_its_states() {
 fn an_edit_of_the_tables_gives_what_writing_anew_would() {
     let shell = Shell::new();
     clog2::halo(&shell.path("log"), 5, 20_000);
-    let edit = "--rename compute=work --color exchange=blue --host-map";
+    let edit = "--rename compute=work --color exchange=blue --add-map host";
     shell.ok(&format!("clog2-to-slog2 log -o t.slog2; slog2-edit t.slog2 {edit} -o copied.slog2"));
     shell.ok(&format!("slog2-edit log {edit} | cmp - copied.slog2; slog2-edit - <t.slog2 {edit} | cmp - copied.slog2"));
     shell.check("copied.slog2");

@@ -55,7 +55,7 @@ proptest! {
                 let time = from + (f64::from(x) + 0.5) * ((to - from) / f64::from(width));
                 let mut expected = call_path(&items, |line| line % 3 == row, time);
                 expected.truncate(1);
-                prop_assert_eq!(categories(&tables, path as usize), expected);
+                prop_assert_eq!(categories(&tables, path), expected);
             }
         }
     }

@@ -3,13 +3,12 @@
 use foldhash::HashSet;
 use indexmap::IndexMap;
 
-use super::present::for_shell;
 use crate::analysis::mpi::MpiKind;
 use crate::analysis::table::{Cell, Table};
 use crate::base::error::{Error, Result};
 use crate::base::int_map::IntMap;
 use crate::base::report::{Report, a_few};
-use crate::base::text::is_unsafe;
+use crate::base::text::{for_shell, is_unsafe};
 use crate::base::units::show_size;
 use crate::slog2::reader::Reader;
 use crate::trace::category::Topology;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Diagnosis, Problem, brief};
 use crate::base::error::Result;
 use crate::base::report::counted;
-use crate::base::text::for_terminal;
+use crate::base::text::{for_shell, for_terminal};
 use crate::base::units::show_duration;
 use crate::formats::print::without_controls;
 use crate::formats::problems::Listed;
@@ -14,15 +14,6 @@ use crate::slog2::reader::Reader;
 /// In a trace with more timelines, a picture shows only the ranks involved.
 const MOST_ROWS: usize = 32;
 const LINE_WIDTH: usize = 100;
-
-/// `word` as a shell reads it.
-pub fn for_shell(word: &str) -> String {
-    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+.,:/@%=".contains(c))
-    {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
-}
 
 /// The path of a trace, unless it came through a pipe.
 fn file_of(reader: &Reader) -> Option<&Path> {

@@ -40,7 +40,7 @@ pub enum Share {
     /// The largest node that is held whole, and all nodes that are on their way through the pool.
     /// With its rows and their sort, a node takes three times its bytes.
     Node,
-    /// Buffers for reading, and the sort of a node that is not held whole.
+    /// Buffers for reading, the sort of a node that is not held whole, or the cells of one preview.
     Buffers,
     /// What a writer holds for each depth of the tree: a node's drawables, or its children's previews.
     Level,

@@ -10,6 +10,7 @@ use super::nesting::Nesting;
 use super::open_node::{Body, Place};
 use super::preview::{Cell, Preview};
 use super::summary::Summary;
+use crate::base::budget::Share;
 use crate::base::error::{Error, InFile, Result};
 use crate::base::resources::Resources;
 use crate::base::spool::Spool;
@@ -44,13 +45,18 @@ pub struct Closed {
 }
 
 /// What is known of the open node of one depth.
-#[derive(Default)]
 struct Level {
     /// How many previews of closed children there are, and those previews.
     count: i32,
     encoded: Spool,
     /// The cells in those, and one for each primitive of its own.
     cells: Spool,
+}
+
+impl Default for Level {
+    fn default() -> Self {
+        Self { count: 0, encoded: Spool::default(), cells: Spool::new(Share::Buffers) }
+    }
 }
 
 pub struct NodeFile {
@@ -68,12 +74,12 @@ pub struct NodeFile {
 
 impl NodeFile {
     /// `file` must be empty.
-    pub fn new(file: File, name: &str, resources: &Resources) -> Result<Self> {
-        let mut out = BufWriter::with_capacity(WRITE_BYTES, file);
-        // The header stays zero until the end, so an abandoned file never looks whole.
-        out.write_all(&[0; HEADER_SIZE]).in_file(name)?;
+    pub fn new(mut file: File, name: &str, resources: &Resources) -> Result<Self> {
+        // The header stays zero until the end, so an abandoned file never looks whole. It is not
+        // buffered: a tree that is dropped would write it into the file of the next.
+        file.write_all(&[0; HEADER_SIZE]).in_file(name)?;
         Ok(Self {
-            out,
+            out: BufWriter::with_capacity(WRITE_BYTES, file),
             name: name.to_owned(),
             size: HEADER_SIZE as u64,
             heads: Vec::new(),

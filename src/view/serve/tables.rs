@@ -76,17 +76,10 @@ pub fn with_later(mut session: Session, later: &Later) -> Session {
     session
 }
 
-/// The categories that the trace's table says it uses. Another program may leave all counts 0.
-pub fn is_used(reader: &Reader) -> impl Fn(&Category) -> bool + use<> {
-    let metadata = reader.metadata();
-    let counted =
-        metadata.annotations.version > 0 || metadata.categories.iter().any(|c| c.totals.count > 0);
-    move |category| category.totals.count > 0 || !counted
-}
-
 /// The colours of `categories`, which are ordered by time. The page takes the first of each name.
 fn paint(palette: Palette, reader: &Reader, categories: &[&Category]) -> Vec<u32> {
-    let (counters, is_used) = (&reader.metadata().annotations.counters, is_used(reader));
+    let (counters, is_used) =
+        (&reader.metadata().annotations.counters, reader.metadata().is_used());
     let (mut colors, mut names) = (palette.colors(categories), BTreeSet::new());
     let is_call = |c: &Category| c.topology == Topology::State && !counters.contains(&c.index);
     let mut calls: Vec<_> = (0..categories.len()).collect();
@@ -98,7 +91,7 @@ fn paint(palette: Palette, reader: &Reader, categories: &[&Category]) -> Vec<u32
 }
 
 fn trace(reader: &Reader) -> Arc<Trace> {
-    let (metadata, is_used) = (reader.metadata(), is_used(reader));
+    let (metadata, is_used) = (reader.metadata(), reader.metadata().is_used());
     let annotations = &metadata.annotations;
     let mut categories: Vec<_> = metadata.categories.iter().collect();
     categories.sort_by(|a, b| b.totals.exclusive_ratio.total_cmp(&a.totals.exclusive_ratio));
