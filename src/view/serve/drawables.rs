@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::reply::{self, Refusal};
-use super::tables::is_used;
 use super::traces::{Area, Mapped, Reading, Traces};
 use crate::base::batch::Key;
 use crate::base::error::Error;
@@ -46,7 +45,7 @@ fn add_within<T>(list: &mut Option<Vec<T>>, most: usize, item: T) {
 pub async fn marks(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
     area.grid(1)?;
     let (reader, from, to, touches) = (&area.mapped.reader, area.from, area.to, area.touches());
-    let (categories, is_used) = (&reader.metadata().categories, is_used(reader));
+    let (categories, is_used) = (&reader.metadata().categories, reader.metadata().is_used());
     let has = |topology| categories.iter().any(|c| c.topology == topology && is_used(c));
     let (has_arrows, has_events) = (has(Topology::Arrow), has(Topology::Event));
     let nodes = reader.directory.iter().filter(|head| head.end >= from && head.start <= to);
