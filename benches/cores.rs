@@ -31,7 +31,7 @@ fn main() {
     bench.once("rm log trace out");
 
     solver::write(&bench.path("trace"), scaled(solver::STEPS * 8 / 25));
-    let picture = "trace-project trace --width 2560 --height 1567 --format png -o out";
+    let picture = "trace-project trace --width 2560 --height 1567 --format png -q -o out";
     cores_row(bench, "first picture, 2560×1567", "trace", picture, 5);
     println!("\nTen times the log takes {:.1} times as long.", tenfold.seconds / widest);
 }

@@ -51,8 +51,12 @@ impl Visitor for Decoded {
         Ok(())
     }
 
-    fn membership(&mut self, Membership { kind, process, world_rank, id }: Membership<'_>) {
+    fn membership(
+        &mut self,
+        Membership { kind, process, world_rank, id }: Membership<'_>,
+    ) -> Result<()> {
         self.push_other(Other::Membership { kind, process, world_rank, id: id.to_vec() });
+        Ok(())
     }
 
     fn shift(&mut self, seconds: f64) {
@@ -80,7 +84,7 @@ impl Decoded {
                 Kind::Message => {
                     messages.next().map_or(Ok(()), |message| visitor.message(origin, message))?
                 }
-                Kind::Other => others.next().into_iter().for_each(|other| other.show(visitor)),
+                Kind::Other => others.next().map_or(Ok(()), |other| other.show(visitor))?,
             }
         }
         self.infos.clear();
@@ -90,13 +94,14 @@ impl Decoded {
 
 impl Other {
     #[cold]
-    fn show(self, visitor: &mut impl Visitor) {
+    fn show(self, visitor: &mut impl Visitor) -> Result<()> {
         match self {
             Self::Definition(definition) => visitor.define(definition),
             Self::Membership { kind, process, world_rank, id } => {
-                visitor.membership(Membership { kind, process, world_rank, id: &id });
+                visitor.membership(Membership { kind, process, world_rank, id: &id })?;
             }
             Self::Shift(seconds) => visitor.shift(seconds),
         }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::preamble::Preamble;
 use super::record::{Membership, Origin, Process};
@@ -25,9 +25,6 @@ struct Line {
     id: i32,
     process: Process,
     thread: i32,
-    used: bool,
-    /// The greatest time of its records.
-    last: f64,
 }
 
 /// A line, and its number in the order first met.
@@ -44,7 +41,13 @@ pub struct Lines {
     /// Threads for which MPE's formula overflows or collides. They get negative ids.
     irregular: HashMap<(Process, i32), Slot>,
     lines: Vec<Line>,
+    /// For each line the greatest time of its records, and whether a drawable is on it. Every record
+    /// touches these, so they are kept dense.
+    last: Vec<f64>,
+    is_used: Vec<bool>,
     world_ranks: HashMap<Process, i32>,
+    /// The processes that had a line before their world ranks were known.
+    strangers: HashSet<Process>,
     hosts: HashMap<i32, String>,
 }
 
@@ -56,7 +59,10 @@ impl Lines {
             numbers: IntMap::default(),
             irregular: HashMap::default(),
             lines: Vec::new(),
+            last: Vec::new(),
+            is_used: Vec::new(),
             world_ranks: HashMap::default(),
+            strangers: HashSet::default(),
             hosts: HashMap::default(),
         }
     }
@@ -65,7 +71,7 @@ impl Lines {
     #[inline(always)]
     pub fn slot(&mut self, origin: &Origin) -> Slot {
         let slot = self.known(origin).unwrap_or_else(|| self.find(origin));
-        let last = &mut self.lines[slot.number as usize].last;
+        let last = &mut self.last[slot.number as usize];
         *last = if origin.time > *last { origin.time } else { *last };
         slot
     }
@@ -81,7 +87,10 @@ impl Lines {
     fn find(&mut self, origin: &Origin) -> Slot {
         let (Origin { process, thread, .. }, regular) = (*origin, self.regular_id(origin));
         let mut add = |id| {
-            self.lines.push(Line { id, process, thread, used: false, last: origin.time });
+            self.lines.push(Line { id, process, thread });
+            self.last.push(origin.time);
+            self.is_used.push(false);
+            self.strangers.extend((!self.world_ranks.contains_key(&process)).then_some(process));
             self.lines.len() as u32 - 1
         };
         if let Some(id) = regular {
@@ -106,7 +115,14 @@ impl Lines {
     /// Notes that a drawable is on this line, so that the maps list it.
     #[inline]
     pub fn mark_used(&mut self, slot: Slot) {
-        self.lines[slot.number as usize].used = true;
+        self.is_used[slot.number as usize] = true;
+    }
+
+    /// Whether [`Lines::join`] would change what [`Lines::thread`] says of a line that has been met.
+    pub fn changes_a_thread(&self, Membership { process, world_rank, .. }: Membership<'_>) -> bool {
+        self.strangers.contains(&process)
+            && world_rank >= 0
+            && !self.world_ranks.contains_key(&process)
     }
 
     pub fn join(&mut self, membership: Membership<'_>) {
@@ -138,9 +154,9 @@ impl Lines {
     /// For each line by its number, the greatest time of its rank's records.
     pub fn last_times(&self) -> Vec<f64> {
         let mut by_rank = HashMap::<i32, f64>::default();
-        for line in &self.lines {
-            let last = by_rank.entry(self.world_rank(line.process)).or_insert(line.last);
-            *last = last.max(line.last);
+        for (line, &own) in self.lines.iter().zip(&self.last) {
+            let last = by_rank.entry(self.world_rank(line.process)).or_insert(own);
+            *last = last.max(own);
         }
         self.lines.iter().map(|line| by_rank[&self.world_rank(line.process)]).collect()
     }
@@ -152,13 +168,19 @@ impl Lines {
         is_cut: &dyn Fn(i32) -> bool,
         report: &mut Report,
     ) {
-        for (line, last) in self.lines.iter().zip(self.last_times()) {
-            if line.used && is_cut(self.world_rank(line.process)) {
+        for ((line, last), &is_used) in self.lines.iter().zip(self.last_times()).zip(&self.is_used)
+        {
+            if is_used && is_cut(self.world_rank(line.process)) {
                 metadata.annotations.lines.entry(line.id).or_default().data_ends = Some(last);
             }
         }
-        let used: BTreeMap<i32, &Line> =
-            self.lines.iter().filter(|l| l.used).map(|l| (l.id, l)).collect();
+        let used: BTreeMap<i32, &Line> = self
+            .lines
+            .iter()
+            .zip(&self.is_used)
+            .filter(|line| *line.1)
+            .map(|(line, _)| (line.id, line))
+            .collect();
         let threads = self.thread_count > 1 || used.values().any(|line| line.thread != 0);
         let (suffix, extra) = if threads { ("-Thread View", 1) } else { (" View", 0) };
         let mut by_rank =

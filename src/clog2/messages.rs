@@ -15,7 +15,7 @@ use crate::trace::messages::{self, Matcher};
 const BYTES_PER_END: usize = 256;
 
 /// The sender, the receiver and the tag.
-type Channel = (u64, u64, u32);
+pub type Channel = (u64, u64, u32);
 
 #[derive(Debug, Clone, Copy)]
 pub struct End {

@@ -8,10 +8,12 @@ mod lines;
 pub mod log;
 mod lookahead;
 mod messages;
+mod output;
 mod pairer;
 pub mod preamble;
 mod ranks;
 mod record;
+mod rounds;
 mod states;
 
 /// Whether a file that starts with these bytes is a log of some version.

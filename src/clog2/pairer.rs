@@ -2,25 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::catalog::{Catalog, MESSAGE, Part};
+use super::catalog::{Catalog, Part, Role};
 use super::convert::{ConvertOptions, Unfinished};
 use super::lines::{Lines, Slot};
 use super::log::Log;
 use super::lookahead::Lookahead;
-use super::messages::{End, matcher};
+use super::messages::End;
+use super::output::{Finished, Outcome, Output};
 use super::preamble::Preamble;
 use super::record::{Definition, Membership, Message, Origin, Visitor};
-use super::states::{Open, States};
+use super::rounds::{Event, Rounds};
+use super::states::Open;
 use crate::base::error::Result;
-use crate::base::int_map::IntMap;
 use crate::base::report::{Report, a_few};
 use crate::slog2::writer::Writer;
 use crate::trace::category::{Category, Topology};
-use crate::trace::drawable::{Parts, Vertex};
-use crate::trace::messages::{Leftovers, Matched, Matcher};
+use crate::trace::messages::Leftovers;
 use crate::trace::metadata::Metadata;
 use crate::trace::names::Finder;
-use crate::trace::sequence::{CLOG2_INFO, Sequencer};
 use crate::trace::unmatched::Unmatched;
 
 /// How the records came to an end.
@@ -31,60 +30,14 @@ pub struct Ending<'a> {
     pub is_cut: &'a dyn Fn(i32) -> bool,
 }
 
-/// Where finished drawables go.
-struct Output<'a> {
-    writer: &'a mut Writer,
-
-    lines: Lines,
-    seen: IntMap<()>,
-    used: BTreeMap<i32, Topology>,
-}
-
-impl Output<'_> {
-    /// Writes a drawable, whose vertices are each a time on a line.
-    #[inline(always)]
-    fn add<const N: usize>(
-        &mut self,
-        topology: Topology,
-        category: i32,
-        info: &[u8],
-        points: [(f64, Slot); N],
-        opened: u64,
-    ) -> Result<()> {
-        self.seen.get_or_insert_with(category, || _ = self.used.insert(category, topology));
-        let mut vertices = [Vertex::new(0.0, 0); N];
-        for (vertex, (time, slot)) in vertices.iter_mut().zip(points) {
-            self.lines.mark_used(slot);
-            *vertex = Vertex::new(time, slot.id);
-        }
-        self.writer.add(Parts { topology, category, info, vertices, opened })
-    }
-
-    #[inline]
-    fn arrow(&mut self, matched: Matched<End>) -> Result<()> {
-        let Matched { channel: (.., tag), send, receive } = matched;
-        let info = [tag as i32, send.size].map(i32::to_be_bytes);
-        // Equal arrows do not nest. Their order depends on them alone, not on when they were matched.
-        let order = u64::from(send.slot.id as u32) << 31
-            ^ u64::from(receive.slot.id as u32)
-            ^ u64::from(tag) << 16;
-        let points = [(send.time, send.slot), (receive.time, receive.slot)];
-        self.add(Topology::Arrow, MESSAGE, info.as_flattened(), points, order)
-    }
-}
-
 pub struct Pairer<'a> {
     name: &'a str,
     options: &'a ConvertOptions,
     catalog: Catalog,
     defined_ahead: bool,
-    lookahead: Lookahead<'a>,
-    states: States,
-    sequencer: Sequencer,
-    messages: Matcher<End>,
+    lookahead: Lookahead,
+    rounds: Rounds,
     output: Output<'a>,
-    lone_ends: BTreeMap<i32, Unmatched>,
-    backward: u64,
 }
 
 impl Visitor for Pairer<'_> {
@@ -96,47 +49,29 @@ impl Visitor for Pairer<'_> {
 
     #[inline(always)]
     fn event(&mut self, origin: Origin, event: i32, info: &[u8]) -> Result<()> {
-        let (role, output) = (self.catalog.role(event), &mut self.output);
-        let (category, slot) = (role.category, output.lines.slot(&origin));
-        match role.part {
-            Part::Start => {
-                if !info.is_empty() {
-                    self.lookahead.note_start(category, event);
-                }
-                self.states.start(
-                    slot,
-                    Open::new(category, origin.time, origin.at, info),
-                    &mut self.lookahead,
-                )
-            }
-            Part::End => {
-                let Some(open) = self.states.end(slot, category, info, &mut self.lookahead)? else {
-                    self.lone_ends.entry(category).or_default().add(slot.number);
-                    return Ok(());
-                };
-                self.backward += u64::from(origin.time < open.start);
-                let info = if info.is_empty() { open.info() } else { info };
-                let thread = || output.lines.thread(slot);
-                let info =
-                    self.sequencer.leave(thread, open.opened, open.start != origin.time, info);
-                let points = [(open.start, slot), (origin.time, slot)];
-                output.add(Topology::State, category, info, points, open.opened)
-            }
-            Part::Solo => {
-                output.add(Topology::Event, category, info, [(origin.time, slot)], origin.at)
-            }
+        let Role { category, part } = self.catalog.role(event);
+        let slot = self.output.lines.slot(&origin);
+        let has_info = !info.is_empty();
+        if has_info && part == Part::Start {
+            self.lookahead.note_start(category, event);
         }
+        let event = Event { part, has_info, category, slot, time: origin.time, at: origin.at };
+        self.rounds.event(event, info, &mut self.output)
     }
 
     #[inline]
     fn message(&mut self, origin: Origin, message: Message) -> Result<()> {
-        let slot = self.output.lines.slot(&origin);
-        let (channel, end) = End::of(&origin, slot, message);
-        self.messages.add(channel, end)?.map_or(Ok(()), |matched| self.output.arrow(matched))
+        let (channel, end) = End::of(&origin, self.output.lines.slot(&origin), message);
+        self.rounds.message(channel, end, &mut self.output)
     }
 
-    fn membership(&mut self, membership: Membership<'_>) {
+    fn membership(&mut self, membership: Membership<'_>) -> Result<()> {
+        // What waits must be written as if this were not known yet.
+        if self.output.lines.changes_a_thread(membership) {
+            self.rounds.flush(&mut self.output)?;
+        }
         self.output.lines.join(membership);
+        Ok(())
     }
 
     fn has_enough(&self) -> bool {
@@ -153,7 +88,7 @@ impl<'a> Pairer<'a> {
         options: &'a ConvertOptions,
         ahead: Option<&[Definition]>,
     ) -> Self {
-        let (seen, used) = Default::default();
+        let lookahead = Lookahead::new(log, &options.pair_by, ahead, writer.resources());
         let mut catalog = Catalog::new(preamble.reserved);
         ahead.into_iter().flatten().for_each(|definition| catalog.define(definition.clone()));
         Self {
@@ -161,13 +96,9 @@ impl<'a> Pairer<'a> {
             options,
             catalog,
             defined_ahead: ahead.is_some(),
-            lookahead: Lookahead::new(log, &options.pair_by, ahead, writer.resources()),
-            states: States::new(options.pairing),
-            sequencer: Sequencer::with_padding(CLOG2_INFO),
-            messages: matcher(writer.resources()),
-            output: Output { writer, lines: Lines::new(preamble), seen, used },
-            lone_ends: BTreeMap::new(),
-            backward: 0,
+            rounds: Rounds::new(options.pairing, lookahead.clone(), writer.resources()),
+            lookahead,
+            output: Output::new(writer, Lines::new(preamble)),
         }
     }
 
@@ -178,14 +109,12 @@ impl<'a> Pairer<'a> {
 
     /// Deals with what is still open, and describes what was written.
     pub fn finish(mut self, ending: &Ending<'_>) -> Result<(Metadata, Report)> {
-        let Leftovers { sends, receives } =
-            self.messages.finish(|matched| self.output.arrow(matched))?;
+        let (mut open, Leftovers { sends, receives }) = self.rounds.finish(&mut self.output)?;
         if ending.abrupt {
             self.catalog.describe_known();
         }
         let keep =
             self.options.unfinished.map_or(ending.abrupt, |choice| choice == Unfinished::Keep);
-        let mut open: Vec<_> = self.states.unfinished().collect();
         let last_times = self.output.lines.last_times();
         let last = |slot: &Slot| last_times[slot.number as usize];
         open.sort_by(|(a, x), (b, y)| {
@@ -197,11 +126,16 @@ impl<'a> Pairer<'a> {
             if keep {
                 let category = self.catalog.unfinished(open.category, !open.info().is_empty());
                 let info = [&1i32.to_be_bytes(), open.info()].concat();
-                let thread = || self.output.lines.thread(slot);
-                let info =
-                    self.sequencer.leave(thread, open.opened, open.start != last(&slot), &info);
-                let points = [(open.start, slot), (last(&slot), slot)];
-                self.output.add(Topology::State, category, info, points, open.opened)?;
+                let Open { start, opened, .. } = open;
+                let state = Finished {
+                    outcome: Outcome::State,
+                    category,
+                    slot,
+                    start,
+                    end: last(&slot),
+                    opened,
+                };
+                self.output.finished(state, &info)?;
             }
         }
 
@@ -220,7 +154,8 @@ impl<'a> Pairer<'a> {
         };
         let ends = ("unmatched-ends", "unmatched end", "dropped, of states that never started");
         let lines = &self.output.lines;
-        for ((kind, noun, what), counts) in [(starts, &lone_starts), (ends, &self.lone_ends)] {
+        for ((kind, noun, what), counts) in [(starts, &lone_starts), (ends, &self.output.lone_ends)]
+        {
             let names = a_few(counts.iter().map(|(&index, lone)| {
                 format!("{} ({}) {}", self.catalog.name(index), lone.count(), lines.locate(lone))
             }));
@@ -233,7 +168,7 @@ impl<'a> Pairer<'a> {
         report.tally("unmatched-receives", receives.count(), "unmatched receive", &what);
         report.tally(
             "backward-states",
-            self.backward,
+            self.output.backward,
             "state",
             "with the end stamped before the start: kept as logged",
         );

@@ -46,10 +46,11 @@ impl Visitor for Survey {
         self.event(origin, 0, &[])
     }
 
-    fn membership(&mut self, membership: Membership<'_>) {
+    fn membership(&mut self, membership: Membership<'_>) -> Result<()> {
         if membership.kind == WORLD_CREATE {
             self.world.get_or_insert((membership.world_rank, membership.id.to_vec()));
         }
+        Ok(())
     }
 }
 
@@ -165,13 +166,14 @@ impl<V: Visitor> Visitor for Translator<'_, V> {
         self.inner.message(origin, Message { peer, ..message })
     }
 
-    fn membership(&mut self, membership: Membership<'_>) {
+    fn membership(&mut self, membership: Membership<'_>) -> Result<()> {
         // Freeing a communicator is logged with a negative id.
         if let Process { comm: own @ 0.., rank } = membership.process {
             let comm = self.all.number(membership.id);
             self.own.insert(own, (comm, membership.kind == INTER_CREATE));
-            self.inner.membership(Membership { process: Process { comm, rank }, ..membership });
+            self.inner.membership(Membership { process: Process { comm, rank }, ..membership })?;
         }
+        Ok(())
     }
 
     fn shift(&mut self, seconds: f64) {

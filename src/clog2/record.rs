@@ -68,7 +68,9 @@ pub trait Visitor {
     fn message(&mut self, _origin: Origin, _message: Message) -> Result<()> {
         Ok(())
     }
-    fn membership(&mut self, _membership: Membership<'_>) {}
+    fn membership(&mut self, _membership: Membership<'_>) -> Result<()> {
+        Ok(())
+    }
     /// The correction of the rank's clock from here on.
     fn shift(&mut self, _seconds: f64) {}
     /// Whether the scan should stop.
@@ -174,7 +176,7 @@ impl Block<'_> {
                         process,
                         world_rank: int(3),
                         id: &body[16..],
-                    });
+                    })?;
                 }
                 11 => match B::read_f64(body) {
                     seconds if seconds.abs() <= MAX_TIME => visitor.shift(seconds),

@@ -10,6 +10,8 @@ use super::lines::Slot;
 use crate::base::error::Result;
 use crate::trace::info::Format;
 
+/// One [`States`] has the lines of so many consecutive numbers.
+pub const LINES_PER_GROUP: usize = 256;
 /// A line with more open states than this moves the older ones to an index.
 const MOST_ON_STACK: usize = 48;
 
@@ -104,6 +106,11 @@ struct OpenOnLine {
     crowded: bool,
 }
 
+#[inline(always)]
+fn place(number: u32) -> usize {
+    number as usize % LINES_PER_GROUP
+}
+
 pub struct States {
     pairing: Pairing,
     lines: Vec<OpenOnLine>,
@@ -115,17 +122,17 @@ impl States {
         Self { pairing, lines: Vec::new(), crowds: HashMap::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn start(
         &mut self,
         slot: Slot,
         open: Open,
         identities: &mut impl Identities,
     ) -> Result<()> {
-        if slot.number as usize >= self.lines.len() {
-            self.lines.resize_with(slot.number as usize + 1, OpenOnLine::default);
+        if place(slot.number) >= self.lines.len() {
+            self.lines.resize_with(place(slot.number) + 1, OpenOnLine::default);
         }
-        let line = &mut self.lines[slot.number as usize];
+        let line = &mut self.lines[place(slot.number)];
         line.slot = slot;
         line.stack.push(open);
         if line.stack.len() > MOST_ON_STACK { self.crowd(slot, identities) } else { Ok(()) }
@@ -133,7 +140,7 @@ impl States {
 
     #[cold]
     fn crowd(&mut self, slot: Slot, identities: &mut impl Identities) -> Result<()> {
-        let line = &mut self.lines[slot.number as usize];
+        let line = &mut self.lines[place(slot.number)];
         line.crowded = true;
         for open in line.stack.drain(..MOST_ON_STACK / 2) {
             let by_value = self.pairing == Pairing::Auto && open.has_info;
@@ -147,7 +154,7 @@ impl States {
     }
 
     /// Takes out the state that an end event with this info closes.
-    #[inline]
+    #[inline(always)]
     pub fn end(
         &mut self,
         slot: Slot,
@@ -155,7 +162,7 @@ impl States {
         info: &[u8],
         identities: &mut impl Identities,
     ) -> Result<Option<Open>> {
-        let Some(line) = self.lines.get_mut(slot.number as usize) else {
+        let Some(line) = self.lines.get_mut(place(slot.number)) else {
             return Ok(None);
         };
         let plain =
@@ -166,6 +173,7 @@ impl States {
         }
     }
 
+    #[inline(never)]
     fn search(
         &mut self,
         slot: Slot,
@@ -173,7 +181,7 @@ impl States {
         info: &[u8],
         identities: &mut impl Identities,
     ) -> Result<Option<Open>> {
-        let OpenOnLine { stack, crowded, .. } = &mut self.lines[slot.number as usize];
+        let OpenOnLine { stack, crowded, .. } = &mut self.lines[place(slot.number)];
         let mut crowd = crowded.then(|| self.crowds.get_mut(&(slot.number, category))).flatten();
         let oldest = stack.iter().position(|open| open.category == category);
         if self.pairing == Pairing::Fifo {
@@ -210,7 +218,7 @@ impl States {
         let stacked =
             self.lines.iter().flat_map(|line| line.stack.iter().map(|open| (line.slot, open)));
         stacked.chain(self.crowds.iter().flat_map(move |(&(number, _), crowd)| {
-            crowd.by_age.values().map(move |(open, _)| (self.lines[number as usize].slot, open))
+            crowd.by_age.values().map(move |(open, _)| (self.lines[place(number)].slot, open))
         }))
     }
 }

@@ -92,3 +92,50 @@ fn an_edit_of_the_tables_gives_what_writing_anew_would() {
     shell.fails(1, &format!("slog2-edit t.slog2 {edit} -o bad.slog2"), "--salvage");
     shell.ok("test ! -e bad.slog2");
 }
+
+#[test]
+fn a_wide_log_is_paired_as_a_narrow_one_is() {
+    const RANKS: i32 = 2000;
+    let shell = Shell::new();
+    let mut log = clog2::Log::create(&shell.path("log"), RANKS, 1);
+    // On each rank jobs 1 and 2 cross, an end has no start, job 3 never ends, and a message goes to the next.
+    let job = |number: i32, rank: i32| (10 * rank + number).to_be_bytes();
+    for step in 0..9 {
+        for rank in 0..RANKS {
+            let time = f64::from(step * RANKS + rank);
+            match step {
+                0 | 1 => log.event_with(time, rank, 600, &job(step + 1, rank)),
+                2 | 3 => log.event_with(time, rank, 601, &job(step - 1, rank)),
+                4 => log.event(time, rank, 601),
+                5 => log.send(time, rank, (rank + 1) % RANKS, 1, 8),
+                6 => log.receive(time, rank, (rank + RANKS - 1) % RANKS, 1, 8),
+                7 => log.event_with(time, rank, 5000, &job(7, rank)),
+                _ => log.event_with(time, rank, 600, &job(3, rank)),
+            }
+        }
+    }
+    log.define_state((600, 601), "Job", "jid=%d");
+    log.define_event(5000, "Tick", "jid=%d");
+    log.finish();
+    let notes = shell.ok("clog2-to-slog2 log -o t.slog2").err;
+    assert!(
+        notes.contains("2000 unmatched starts") && notes.contains("2000 unmatched ends"),
+        "{notes}"
+    );
+    shell.ok("clog2-to-slog2 log -j 1 --memory 16M | cmp - t.slog2; clog2-to-slog2 log -j 7 | cmp - t.slog2");
+    let rows = shell.rows("t.slog2");
+    assert_eq!(rows.len(), 4 * RANKS as usize);
+    for row in rows {
+        let at = |step: i64, rank: i32| (step * i64::from(RANKS) + i64::from(rank)) as f64;
+        let steps = match row.info["jid"].as_i64().map(|jid| jid - 10 * i64::from(row.line)) {
+            Some(number @ (1 | 2)) => [number - 1, number + 1],
+            Some(number) => [number; 2],
+            None => [5, 6],
+        };
+        assert_eq!(
+            [row.start, row.end],
+            [at(steps[0], row.line), at(steps[1], row.end_line)],
+            "{row:?}"
+        );
+    }
+}
