@@ -11,4 +11,5 @@ pub mod scan;
 pub mod shards;
 pub mod tables;
 pub mod unpack;
+mod verify;
 pub mod writer;

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 
 use slog2_tools::{Builder, Metadata, Order, Resources, Result, TreeOptions, Vertex, Writer, open};
 
+use crate::common::traces::{Item, JOB, STEP, write};
 use crate::common::{Shell, clog2};
 
 #[test]
@@ -136,6 +137,39 @@ fn a_wide_log_is_paired_as_a_narrow_one_is() {
             [row.start, row.end],
             [at(steps[0], row.line), at(steps[1], row.end_line)],
             "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn nodes_that_do_not_fit_their_tables_are_written_anew_and_not_copied() {
+    let shell = Shell::new();
+    let items: Vec<_> =
+        (0..3).map(|n| Item::state(JOB, 1, n.into(), f64::from(n) + 0.5, 0)).collect();
+    write(&shell.path("small.slog2"), &items);
+    shell.ok("slog2-filter small.slog2 -o t.slog2");
+    let whole = fs::read(shell.path("t.slog2")).unwrap();
+    // After the header, the node's head and the two counts: a tag, a category, 4 bytes of info with
+    // their size, a count, and two vertices of a time and a line.
+    let first = 108 + 34 + 4 + 4;
+    let (category, start, line) = (first + 1, first + 13, first + 21);
+    for (at, bytes) in [
+        (category, &STEP.to_be_bytes()[..]),
+        (category, &77i32.to_be_bytes()),
+        (start, &(-5f64).to_be_bytes()),
+        (start, &1.25f64.to_be_bytes()),
+        (line, &9i32.to_be_bytes()),
+    ] {
+        let mut damaged = whole.clone();
+        damaged[at..][..bytes.len()].copy_from_slice(bytes);
+        // The second start also moves the end, so that the state lies after the next.
+        if bytes == 1.25f64.to_be_bytes() {
+            damaged[at + 12..][..8].copy_from_slice(&1.75f64.to_be_bytes());
+        }
+        fs::write(shell.path("bad.slog2"), damaged).unwrap();
+        shell.fails(1, "slog2-print --check bad.slog2", "breaches");
+        shell.ok(
+            "slog2-edit bad.slog2 --rename Job=Task -o out.slog2; slog2-print --check out.slog2",
         );
     }
 }
