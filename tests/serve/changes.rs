@@ -70,6 +70,8 @@ fn a_diagnosis_stops_when_its_client_leaves() {
     shell.ok("clog2-to-slog2 log -o run.slog2");
     let served = Served::start(&shell.path(""), "exec trace-serve -q -j 1 run.slog2");
     let size = std::fs::metadata(shell.path("run.slog2")).unwrap().len();
+    // This waits for the index, whose reading must not count as the diagnosis's.
+    served.json("api/rows");
     let before = bytes_read(&served);
     let client = served.send(&served.request("api/problems/found"));
     while bytes_read(&served) < before + 10_000 {
