@@ -16,7 +16,6 @@ use crate::base::report::Report;
 use crate::base::text::Text;
 use crate::slog2::reader::Reader;
 use crate::trace::call_path::{PathId, cut};
-use crate::trace::category::Topology;
 use crate::trace::line_map::{LANE, SOURCE, WORLD_RANK};
 use crate::trace::select::Selector;
 use crate::trace::timelines::choose_map;
@@ -196,13 +195,10 @@ impl<'a> Projection<'a> {
     /// Whether the selection has arrows, and events, once it has been sampled. A whole index and a
     /// painter of one window would differ on this, so where nothing is filtered the tables tell.
     pub fn has_marks(&self) -> [bool; 2] {
-        let metadata = self.reader.metadata();
-        let is_used = metadata.is_used();
-        let has = |shape| metadata.categories.iter().any(|c| c.topology == shape && is_used(c));
         if self.options.filters() {
             self.pixels.marks()
         } else {
-            [Topology::Arrow, Topology::Event].map(has)
+            self.reader.metadata().has_marks()
         }
     }
 

@@ -1,9 +1,11 @@
 //! What is sampled: which primitives, and which of their numbers.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
-use crate::slog2::reader::Reader;
+use crate::slog2::reader::{ALL_TIME, Reader};
 use crate::trace::category::Category;
 use crate::trace::drawable::Drawable;
 use crate::trace::expr::Datum;
@@ -28,6 +30,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The time to read.
+    pub fn span(&self) -> RangeInclusive<f64> {
+        self.window.map_or(ALL_TIME, |[from, to]| from..=to)
+    }
+
     /// `None` if all is kept.
     pub fn selector(&self, reader: &Reader) -> Result<Option<Selector>> {
         let Self { map, lines, ranks, category, exclude, condition, .. } = self.clone();

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::codec::Decoder;
 use super::header::Head;
 use super::reader::Reader;
+use super::scan::size_of_all;
 use crate::base::batch::Batch;
 use crate::base::error::Result;
 use crate::base::report::{Report, a_few};
@@ -84,7 +85,7 @@ pub fn check(reader: &Reader) -> Result<Findings> {
     checker.directory();
     let mut heads = reader.directory.to_vec();
     heads.sort_by_key(Head::id);
-    reader.resources.progress.expect(heads.iter().map(|head| u64::from(head.block.size)).sum());
+    reader.resources.progress.expect(size_of_all(&heads) as u64);
     let mut batch = Batch::default();
     heads.iter().try_for_each(|head| checker.node(head, &mut batch))?;
     checker.tables();

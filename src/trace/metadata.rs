@@ -1,7 +1,7 @@
 //! Everything in a trace but its drawables.
 
 use super::annotations::Annotations;
-use super::category::Category;
+use super::category::{Category, Topology};
 use super::line_map::LineMap;
 use crate::base::int_map::IntMap;
 
@@ -17,6 +17,13 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Whether the table says that there are arrows, and events.
+    pub(crate) fn has_marks(&self) -> [bool; 2] {
+        let is_used = self.is_used();
+        let has = |shape| self.categories.iter().any(|c| c.topology == shape && is_used(c));
+        [Topology::Arrow, Topology::Event].map(has)
+    }
+
     /// Tells the categories that the table says are used. Another program may leave all counts 0.
     pub(crate) fn is_used(&self) -> impl Fn(&Category) -> bool + use<> {
         let is_counted =

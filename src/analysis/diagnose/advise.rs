@@ -11,6 +11,7 @@ use crate::base::report::{Report, a_few};
 use crate::base::text::{for_shell, is_unsafe};
 use crate::base::units::show_size;
 use crate::slog2::reader::Reader;
+use crate::slog2::scan::size_of_all;
 use crate::trace::category::Topology;
 use crate::trace::names::bare;
 use crate::trace::order::Order;
@@ -85,7 +86,7 @@ pub fn advise(reader: &Reader, budget: Option<u64>, with_mpi: bool) -> Result<Ad
     let (size, all) =
         (reader.nodes.source.len(), regions.iter().map(|region| region.bytes).sum::<u64>());
     // The nodes shrink with their drawables, and the tables stay.
-    let nodes: u64 = reader.directory.iter().map(|head| u64::from(head.block.size)).sum();
+    let nodes = size_of_all(&reader.directory);
     let scale = nodes as f64 / all.max(1) as f64;
     let without = |bytes: u64| size.saturating_sub((bytes as f64 * scale) as u64);
     regions.retain(|region| !region.is_fixed && (!region.is_mpi || with_mpi && budget.is_some()));

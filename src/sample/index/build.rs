@@ -16,7 +16,7 @@ use crate::base::system::lock;
 use crate::sample::pixels::MarksSeen;
 use crate::sample::recipe::{Measure, Recipe};
 use crate::sample::rows::{Lane, by_line};
-use crate::slog2::reader::{ALL_TIME, Reader};
+use crate::slog2::reader::Reader;
 use crate::slog2::shards::{Grouping, Route, Shard};
 use crate::trace::call_path::{CallPaths, PathId, ROOT, Sweep};
 use crate::trace::category::Topology;
@@ -212,7 +212,7 @@ impl Build<'_> {
         let selector = self.recipe.selector(reader)?;
         let marks = MarksSeen::default();
         let route = ByLane { common, selector, is_own, grouping, marks: &marks };
-        let window = self.recipe.window.map_or(ALL_TIME, |[from, to]| from..=to);
+        let window = self.recipe.span();
         reader.shards(&window, &mut groups, route, || drop(lock(self.gate)))?;
         reader.resources.pool().map(groups, Group::finish)?;
         Ok(marks.get())

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::sample::index::part::Member;
 use crate::sample::recipe::Recipe;
 use crate::sample::rows::{RowId, by_line, lanes};
-use crate::slog2::reader::{ALL_TIME, Reader};
+use crate::slog2::reader::Reader;
 use crate::slog2::scan::groups;
 use crate::trace::category::Topology;
 
@@ -40,7 +40,7 @@ pub fn survey(reader: &Reader, recipe: &Recipe, member: Member) -> Result<Survey
     let lane_of = by_line(lanes.iter().map(|lane| &lane.lines));
     let selector = recipe.selector(reader)?;
     let counters = &reader.metadata().annotations.counters;
-    let window = recipe.window.map_or(ALL_TIME, |[from, to]| from..=to);
+    let window = recipe.span();
     let heads = reader.nodes_in(&window);
     let own = groups(&heads).into_iter().skip(member.rank as usize).step_by(member.of as usize);
     let own: Vec<_> = own.flatten().copied().collect();

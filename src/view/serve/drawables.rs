@@ -12,6 +12,7 @@ use super::reply::{self, Refusal};
 use super::traces::{Area, Mapped, Reading, Traces};
 use crate::base::batch::Key;
 use crate::base::error::Error;
+use crate::slog2::scan::size_of_all;
 use crate::trace::category::Topology;
 use crate::trace::drawable::Drawable;
 use crate::trace::order::Order;
@@ -20,7 +21,7 @@ use crate::trace::order::Order;
 const MOST_ARROWS: usize = 500;
 const MOST_EVENTS: usize = 2000;
 /// A window whose nodes are larger is not read for its arrows and events.
-const MOST_BYTES_READ: u64 = 128 << 20;
+const MOST_BYTES_READ: usize = 128 << 20;
 /// Of the drawables at one instant on one row, and of a composite's members.
 const MOST_DESCRIBED: usize = 1000;
 const MOST_MEMBERS: usize = 200;
@@ -45,11 +46,8 @@ fn add_within<T>(list: &mut Option<Vec<T>>, most: usize, item: T) {
 pub async fn marks(State(traces): State<Arc<Traces>>, area: Area) -> Result<Response, Refusal> {
     area.grid(1)?;
     let (reader, from, to, touches) = (&area.mapped.reader, area.from, area.to, area.touches());
-    let (categories, is_used) = (&reader.metadata().categories, reader.metadata().is_used());
-    let has = |topology| categories.iter().any(|c| c.topology == topology && is_used(c));
-    let (has_arrows, has_events) = (has(Topology::Arrow), has(Topology::Event));
-    let nodes = reader.directory.iter().filter(|head| head.end >= from && head.start <= to);
-    let too_large = nodes.map(|head| u64::from(head.block.size)).sum::<u64>() > MOST_BYTES_READ;
+    let [has_arrows, has_events] = reader.metadata().has_marks();
+    let too_large = size_of_all(&reader.nodes_in(&(from..=to))) > MOST_BYTES_READ;
     let mut marks = Marks {
         arrows: (!has_arrows || !too_large).then(Vec::new),
         events: (!has_events || !too_large).then(Vec::new),
